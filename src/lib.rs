@@ -1,0 +1,4 @@
+//! A toolchain for the Agent Processes language. `docs/architecture.md` is the map.
+
+pub mod digest;
+pub mod plan;
