@@ -1,0 +1,135 @@
+//! Rules about the document as a whole: its blanks, its sections and its keys.
+
+use std::collections::hash_map::Entry;
+
+use crate::diagnostic::{Findings, Rule, Span};
+use crate::ir::{AfterKind, Document, Form, Map};
+use crate::plan::Level;
+use crate::syntax::tree::Tree;
+use crate::syntax::{Section, Text};
+
+pub(super) fn check(block: Text<'_>, tree: &Tree<'_>, document: &Document<'_>, findings: &mut Findings) {
+    let header = &document.header;
+    // A slip in the owner or the date would otherwise turn every blank of a reference into an error.
+    let may_be_reference = (header.owner.is_none() || header.effective.is_none() && !is_dated_by_blank(tree))
+        && findings.0.iter().any(|found| found.blocks_run());
+    if !header.reference && !may_be_reference {
+        open_blanks(block, document, findings);
+    }
+    sections(tree, document, findings);
+    keys(document, findings);
+    for phase in &document.phases {
+        if let Some(Form::Process { id, .. }) = phase.form
+            && header.id.is_some_and(|own| own.raw == id.raw)
+        {
+            findings
+                .add(
+                    Rule::RunsItself,
+                    id.span(),
+                    format!("{} runs the process that it is part of", phase.name.quoted()),
+                )
+                .help("to do work again, add a deviation that leads back to it");
+        }
+        let is_exception = phase.after.as_ref().is_some_and(|after| after.kind == AfterKind::Exception);
+        if is_exception && phase.level.is_some_and(|level| level != Level::Never) {
+            findings
+                .add(
+                    Rule::ExceptionNotNever,
+                    phase.span,
+                    format!("{} takes work that could not be finished, but is not `never`", phase.name.quoted()),
+                )
+                .help("with `automation: never`, a person always sees the failure");
+        }
+    }
+}
+
+fn is_dated_by_blank(tree: &Tree<'_>) -> bool {
+    tree.header
+        .iter()
+        .any(|field| field.key == Some(crate::syntax::Key::Effective) && tree.blanks.touch(field.value.span()))
+}
+
+fn open_blanks(block: Text<'_>, document: &Document<'_>, findings: &mut Findings) {
+    for &blank in &document.blanks {
+        let message = format!("the blank {} has not been filled in", block.between(blank.start, blank.end).quoted());
+        findings.add(Rule::OpenBlank, blank, message).help("replace it, angle brackets and all, with your decision");
+    }
+}
+
+pub(super) fn refuse_reference(block: Text<'_>, document: &Document<'_>, findings: &mut Findings) {
+    open_blanks(block, document, findings);
+    if let Some(id) = document.header.id.filter(|id| id.raw.starts_with("ref/")) {
+        findings
+            .add(Rule::ReferenceProcess, id.span(), "this is a reference process, which is adopted and never run")
+            .help("copy it, and give the copy an id of your own");
+    }
+}
+
+fn sections(tree: &Tree<'_>, document: &Document<'_>, findings: &mut Findings) {
+    let mut firsts = [None; Section::ALL.len()];
+    let mut headings = tree.headings.iter().filter(|(_, heading)| !heading.is_empty()).peekable();
+    while let Some(&(section, heading)) = headings.next() {
+        match firsts[section as usize] {
+            Some(first) => {
+                findings
+                    .add(Rule::DuplicateKey, heading.span(), format!("there are two `{}:` sections", section.name()))
+                    .related(first, "the first starts here")
+                    .help("put their entries together");
+            }
+            None => firsts[section as usize] = Some(heading.span()),
+        }
+        if section == Section::Extensions && headings.peek().is_some_and(|&&(next, _)| next != section) {
+            findings.add(Rule::ExtensionsNotLast, heading.span(), "`extensions:` must be the last section");
+        }
+    }
+    if tree.damaged {
+        return;
+    }
+    let top = tree.header.first().map(|field| field.label.span()).unwrap_or_default();
+    let place = |section: Section| -> Span { firsts[section as usize].unwrap_or(top) };
+    if document.phases.is_empty() {
+        findings
+            .add(Rule::NoPhases, place(Section::Phases), "this process has no phases")
+            .help("list the steps of the work under `phases:`");
+    } else if firsts[Section::Handoffs as usize].is_none() {
+        findings
+            .add(Rule::MissingHandoffs, top, "this process has no `handoffs:` section")
+            .help("add one, with a line such as `a -> b: what is handed over`");
+    }
+    if !document.measures.iter().any(|measure| measure.name.is_some_and(|name| name.says("quality gate"))) {
+        findings
+            .add(Rule::MissingQualityGate, place(Section::Measures), "the measures have no `quality gate:`")
+            .help("under `measures:`, add one that says what would make a run unacceptable");
+    }
+}
+
+/// Handoffs, deviations, records and run-scoped lines share one set of keys.
+fn keys(document: &Document<'_>, findings: &mut Findings) {
+    let handoffs = document.handoffs.iter().filter_map(|handoff| {
+        let sender =
+            handoff.from.first().map(|sender| sender.name).or(handoff.counterparties.first().map(|role| role.raw));
+        Some((handoff.key?, "handoff", Some(sender?)))
+    });
+    let lines = document.run_scoped.iter().map(|line| (line.name, "run-scoped line", Some("")));
+    let deviations = document.deviations.iter().filter_map(|deviation| Some((deviation.key?, "deviation", None)));
+    let records = document.records.iter().filter_map(|record| Some((record.name?, "record", None)));
+    let mut seen = Map::default();
+    for (key, what, sender) in lines.chain(handoffs).chain(deviations).chain(records) {
+        match seen.entry(key.raw) {
+            Entry::Vacant(vacant) => drop(vacant.insert((key.span(), what, sender))),
+            Entry::Occupied(first) => {
+                let &(span, first_what, first_sender) = first.get();
+                if sender.is_none() || sender != first_sender {
+                    findings
+                        .add(
+                            Rule::KeyReused,
+                            key.span(),
+                            format!("this {what} has the key {}, which a {first_what} already has", key.quoted()),
+                        )
+                        .related(span, "it is first used here")
+                        .help("give one of them another key");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The command line.
+
+mod check;
+mod ir;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write as _};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::report::printable;
+
+/// Check and run Agent Processes documents.
+#[derive(Parser)]
+#[command(name = "aproc", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find the mistakes in documents and test cases
+    Check(check::Args),
+    /// Print how a document or a test case is understood, as JSON
+    Ir(ir::Args),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// Nothing is wrong, or the run completed.
+    Clean = 0,
+    /// Errors were found, a message was refused, or the run was abandoned.
+    Failed = 1,
+    /// Bad usage, or a file that cannot be read.
+    Unusable = 2,
+    /// The run is waiting.
+    Waiting = 3,
+}
+
+/// Why a command stopped. Any error converts with `?`, and gives [`Exit::Unusable`].
+#[derive(Debug)]
+pub struct Failure {
+    exit: Exit,
+    message: String,
+}
+
+impl Failure {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, message: message.to_string() }
+    }
+}
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::new(Exit::Unusable, error)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Check(args) => check::run(&args),
+        Command::Ir(args) => ir::run(&args),
+    };
+    let exit = outcome.unwrap_or_else(|failure| {
+        print_error(&failure.message);
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Writes to standard output. A reader that has gone away is no error, so the exit code keeps its meaning.
+pub fn print(output: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::new(Exit::Unusable, format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes one line to standard error. If that fails there is nowhere left to say so.
+pub fn print_error(message: impl Display) {
+    _ = writeln!(io::stderr(), "error: {}", printable(&message.to_string()));
+}
+
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}

@@ -1,0 +1,109 @@
+//! Every rule's code, section of the standard, and weight. Codes are stable.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Weight {
+    /// The meaning is in doubt, so no run starts.
+    Blocking,
+    /// The standard is broken, but the meaning is clear.
+    Error,
+    Warning,
+}
+
+macro_rules! rules {
+    ($($rule:ident $code:literal $section:literal $weight:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Rule {
+            $($rule,)*
+        }
+
+        impl Rule {
+            pub const ALL: &[Self] = &[$(Self::$rule,)*];
+
+            pub fn code(self) -> &'static str {
+                match self {
+                    $(Self::$rule => $code,)*
+                }
+            }
+
+            /// The section of the standard that the rule comes from.
+            pub fn section(self) -> &'static str {
+                match self {
+                    $(Self::$rule => $section,)*
+                }
+            }
+
+            pub fn weight(self) -> Weight {
+                match self {
+                    $(Self::$rule => Weight::$weight,)*
+                }
+            }
+        }
+    };
+}
+
+rules! {
+    NoProcess            "no-process"             "3"     Blocking,
+    TwoDocuments         "two-documents"          "3"     Blocking,
+    OverLimit            "over-limit"             "3"     Blocking,
+    HiddenCharacter      "hidden-character"       "3"     Blocking,
+    UnknownSection       "unknown-section"        "3"     Blocking,
+    UnknownKey           "unknown-key"            "3"     Blocking,
+    MissingColon         "missing-colon"          "3"     Blocking,
+    MisalignedLine       "misaligned-line"        "6.1"   Blocking,
+    UnreadableEntry      "unreadable-entry"       "3"     Blocking,
+    DuplicateKey         "duplicate-key"          "3"     Blocking,
+    EmptyValue           "empty-value"            "3"     Blocking,
+    MissingHeaderPart    "missing-header-part"    "4"     Blocking,
+    MissingVersion       "missing-version"        "4"     Blocking,
+    BadDate              "bad-date"               "4"     Blocking,
+    OpenBlank            "open-blank"             "15.4"  Blocking,
+    UnclosedBlank        "unclosed-blank"         "15.4"  Blocking,
+    ReferenceProcess     "reference-process"      "15.5"  Blocking,
+    BadItem              "bad-item"               "5.4"   Blocking,
+    NoPhases             "no-phases"              "6"     Blocking,
+    BadName              "bad-name"               "6.1"   Blocking,
+    DuplicateName        "duplicate-name"         "6.1"   Blocking,
+    UnknownForm          "unknown-form"           "6.3"   Blocking,
+    BadInnerProcess      "bad-inner-process"      "6.3.1" Blocking,
+    RunsItself           "runs-itself"            "6.3.1" Blocking,
+    MissingOwner         "missing-owner"          "6.4"   Blocking,
+    MisspeltStarter      "misspelt-starter"       "6.4"   Blocking,
+    MissingAfter         "missing-after"          "6.5"   Blocking,
+    BadAfter             "bad-after"              "6.5"   Blocking,
+    UnknownPhase         "unknown-phase"          "6.1"   Blocking,
+    NoStart              "no-start"               "6.5"   Blocking,
+    Cycle                "cycle"                  "6.7.2" Blocking,
+    Deadlock             "deadlock"               "8.4"   Blocking,
+    BadTime              "bad-time"               "6.6"   Blocking,
+    BadLimit             "bad-limit"              "6.7.1" Blocking,
+    MissingLevel         "missing-level"          "7"     Blocking,
+    UnknownLevel         "unknown-level"          "7"     Blocking,
+    UnclearRoute         "unclear-route"          "8.2"   Blocking,
+    BadRunScoped         "bad-run-scoped"         "9.4"   Blocking,
+    UnclearRoster        "unclear-roster"         "10.1"  Blocking,
+    BadMapping           "bad-mapping"            "20.3"  Blocking,
+    BadTestCase          "bad-test-case"          "21.1"  Blocking,
+
+    BadId                "bad-id"                 "4"     Error,
+    MissingConcurrency   "missing-concurrency"    "5.2"   Error,
+    MissingHandoffs      "missing-handoffs"       "3"     Error,
+    MissingWords         "missing-words"          "8.1"   Error,
+    WrongJoiner          "wrong-joiner"           "8.3"   Error,
+    StrayQuestionMark    "stray-question-mark"    "6.5.2" Error,
+    BadKey               "bad-key"                "8.6"   Error,
+    KeyReused            "key-reused"             "8.6"   Error,
+    UnlistedCounterparty "unlisted-counterparty"  "8.2"   Error,
+    MissingLineBounds    "missing-line-bounds"    "9.1"   Error,
+    MissingBinding       "missing-binding"        "10"    Error,
+    MissingAccess        "missing-access"         "10.2"  Error,
+    MissingQualityGate   "missing-quality-gate"   "12.2"  Error,
+    UnversionedExtension "unversioned-extension"  "20.2"  Error,
+    ExtensionsNotLast    "extensions-not-last"    "20.2"  Error,
+    UnmatchedType        "unmatched-type"         "20.3"  Error,
+
+    UndefinedLine        "undefined-line"         "20.3"  Warning,
+    KeyInSentence        "key-in-sentence"        "6.1"   Warning,
+    OnCall               "on-call"                "6.5"   Warning,
+    PossibleSlip         "possible-slip"          "6.5"   Warning,
+    ExceptionNotNever    "exception-not-never"    "6.5.1" Warning,
+}

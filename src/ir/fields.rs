@@ -1,0 +1,108 @@
+//! The keys of one entry: given twice, left empty, or written without their colon.
+
+use crate::diagnostic::{Findings, Rule};
+use crate::syntax::tree::Field;
+use crate::syntax::{Blanks, Key, Spacing, Text};
+
+pub(super) struct Fields<'s, 'a> {
+    all: &'a [Field<'s>],
+    /// A key was not understood, so one that seems to be missing may be that one.
+    pub damaged: bool,
+}
+
+impl<'s, 'a> Fields<'s, 'a> {
+    pub fn read(all: &'a [Field<'s>], findings: &mut Findings) -> Self {
+        let mut firsts = [None; Key::ALL.len()];
+        for field in all {
+            let Some(key) = field.key.filter(|key| key.name() == field.label.raw) else { continue };
+            if field.value.is_empty() {
+                findings.add(Rule::EmptyValue, field.label.span(), format!("nothing follows `{}:`", key.name()));
+            }
+            match firsts[key as usize] {
+                Some(first) if !matches!(key, Key::Carries | Key::Watch) => {
+                    findings
+                        .add(Rule::DuplicateKey, field.label.span(), format!("`{}:` is given twice", key.name()))
+                        .related(first, "it is first given here")
+                        .help("keep one; if the other is part of a sentence, write it without the colon");
+                }
+                _ => firsts[key as usize] = Some(field.label.span()),
+            }
+        }
+        Self { all, damaged: all.iter().any(|field| field.key.is_none()) }
+    }
+
+    pub fn has(&self, key: Key) -> bool {
+        self.all.iter().any(|field| field.key == Some(key))
+    }
+
+    /// Whether to report that `key` is missing.
+    pub fn lacks(&self, key: Key) -> bool {
+        !self.damaged && !self.has(key)
+    }
+
+    pub fn each(&self, key: Key) -> impl Iterator<Item = Text<'s>> {
+        self.all.iter().filter(move |field| field.key == Some(key) && !field.value.is_empty()).map(|field| field.value)
+    }
+
+    pub fn get(&self, key: Key) -> Option<Text<'s>> {
+        self.each(key).next()
+    }
+
+    /// A short value, without the comma or full stop that may part it from the next key.
+    pub fn short(&self, key: Key) -> Option<Text<'s>> {
+        self.get(key)
+            .map(|value| Some(value.trim_end_matches(&[',', ';'])).filter(|rest| !rest.is_empty()).unwrap_or(value))
+    }
+
+    /// Finds one of `keys` that has lost its colon, and so has become part of a value.
+    pub fn bare_key(&self, keys: &[Key], blanks: &Blanks) -> Option<Text<'s>> {
+        self.all.iter().filter(|field| !field.value.is_one_word()).find_map(|field| {
+            let is_sentence = matches!(
+                field.key,
+                Some(Key::Process | Key::Trigger | Key::Carries | Key::Watch | Key::Concurrency | Key::Goal | Key::On)
+            );
+            self.bare_key_in(field.value, is_sentence, keys, blanks)
+        })
+    }
+
+    pub fn bare_key_in(
+        &self,
+        text: Text<'s>,
+        mut is_sentence: bool,
+        keys: &[Key],
+        blanks: &Blanks,
+    ) -> Option<Text<'s>> {
+        let mut words = text.words().peekable();
+        let mut previous = words.next()?;
+        while let Some(word) = words.next() {
+            is_sentence |= previous.raw.ends_with(',') || matches!(previous.raw, "when" | "once" | "if" | "whichever");
+            previous = word;
+            let name = word.trim_end_matches(&[';', '=', '.', '：']);
+            let Some(key) = Key::among(name.raw, keys).filter(|&key| key == Key::Carries || !self.has(key)) else {
+                continue;
+            };
+            let next = words.peek().map_or("", |next| next.raw);
+            let is_key = match text.spacing_at(word.start) {
+                _ if next.starts_with(':') || matches!(key, Key::NotBefore | Key::BoundedBy) => true,
+                Spacing::Gap => true,
+                Spacing::LineStart if key == Key::Carries => {
+                    text.after(word.end()).words().nth(1).is_some_and(|dash| dash.raw == "-")
+                }
+                Spacing::LineStart => !is_sentence,
+                _ => !is_sentence && key != Key::After && next.starts_with(|first: char| first.is_ascii_digit()),
+            };
+            if is_key && !next.is_empty() && !blanks.touch(word.span()) {
+                return Some(name);
+            }
+        }
+        None
+    }
+
+    pub fn report_bare(&mut self, key: Text<'_>, findings: &mut Findings) {
+        findings
+            .add(Rule::MissingColon, key.span(), format!("{} needs a colon straight after it", key.quoted()))
+            .suggest(Some(format!("{}:", key.raw)))
+            .help("without one, it is read as more of the words before it");
+        self.damaged = true;
+    }
+}

@@ -1,0 +1,188 @@
+//! The header, and the items that the trigger carries.
+
+use super::fields::Fields;
+use super::names::{bad_name, duplicate, is_key};
+use super::{Header, Item, Lowering, Map, Role, opening, version_number};
+use crate::diagnostic::wording::{nearest, slips};
+use crate::diagnostic::{Rule, Span};
+use crate::syntax::{Key, Text, parse_item};
+
+const STARTER: &str = "whoever starts the run";
+
+impl<'s> Lowering<'s, '_> {
+    pub(super) fn header(&mut self) -> Header<'s> {
+        let tree = self.tree;
+        let mut fields = Fields::read(&tree.header, self.findings);
+        fields.damaged |= tree.damaged;
+        if let Some(key) = fields.bare_key(Key::HEADER, &tree.blanks) {
+            fields.report_bare(key, self.findings);
+        }
+        let top = tree.header.first().map(|field| field.label).or(tree.headings.first().map(|&(_, heading)| heading));
+        self.missing_parts(&fields, top.unwrap_or_default().span());
+
+        let (name, id, version) = self.identity(&fields);
+        let (owner, effective) = (fields.short(Key::Owner), fields.short(Key::Effective));
+        let is_blank = |value: Option<Text<'_>>| {
+            value.is_some_and(|value| tree.blanks.starting_at(value.start) == Some(value.span()))
+        };
+        Header {
+            name,
+            id,
+            version,
+            reference: is_blank(owner) && is_blank(effective) || id.is_some_and(|id| id.raw.starts_with("ref/")),
+            from: fields.get(Key::From),
+            owner: owner.map(|owner| self.role(owner)),
+            effective: effective.filter(|_| !fields.damaged).and_then(|date| self.effective(date)),
+            trigger: fields.get(Key::Trigger),
+            items: self.items(&fields),
+            watches: fields.each(Key::Watch).map(without_joining_word).collect(),
+            concurrency: fields.get(Key::Concurrency),
+            goal: fields.get(Key::Goal),
+            example: fields.get(Key::Example),
+            bounded_by: fields.short(Key::BoundedBy).and_then(|value| self.when(value, true)),
+            confidential_under: fields.get(Key::ConfidentialUnder),
+        }
+    }
+
+    fn missing_parts(&mut self, fields: &Fields<'s, '_>, top: Span) {
+        let parts = [
+            (Key::Process, "the name of the process"),
+            (Key::Id, "its id, such as `team/slug`, and a version, such as `v1`"),
+            (Key::Owner, "who answers for this document"),
+            (Key::Effective, "the date this version takes over, such as `2027-01-31`"),
+            (Key::Trigger, "the event that starts a run"),
+            (Key::Goal, "what exists when a run is done"),
+            (Key::Concurrency, "whether runs may overlap; until then they go one at a time"),
+        ];
+        for (key, what) in parts.into_iter().filter(|&(key, _)| fields.lacks(key)) {
+            let rule = if key == Key::Concurrency { Rule::MissingConcurrency } else { Rule::MissingHeaderPart };
+            self.findings
+                .add(rule, top, format!("the header has no `{}:`", key.name()))
+                .help(format!("add `{}:` with {what}", key.name()));
+        }
+    }
+
+    /// The name, id and version. The version follows the id, or else the name.
+    fn identity(&mut self, fields: &Fields<'s, '_>) -> (Option<Text<'s>>, Option<Text<'s>>, Option<u32>) {
+        let mut name = fields.get(Key::Process);
+        let Some(value) = fields.short(Key::Id) else { return (name, None, None) };
+        let (id, mut version) = self.split_version(value);
+        if version.is_none()
+            && let Some((rest, found @ Some(_))) = name.map(|name| self.split_version(name))
+        {
+            (name, version) = (Some(rest), found);
+        }
+        if fields.damaged {
+            // A key that was not understood may have run into the value.
+        } else if id.is_empty() {
+            self.findings
+                .add(Rule::MissingHeaderPart, value.span(), "`id:` has a version but no id")
+                .help("write `id: team/slug v1`");
+        } else if version.is_none() {
+            self.findings
+                .add(Rule::MissingVersion, value.span(), "the id is not followed by a version")
+                .help("write `v` and a whole number after it, such as `v1`");
+        } else if !self.has_blank(id) && !is_id(id.raw) {
+            self.findings
+                .add(Rule::BadId, id.span(), format!("the id {} is not in the form `team/slug`", id.quoted()))
+                .help("write it in lower case, with a slash and no spaces");
+        }
+        (name, Some(id), version.and_then(|version| version_number(version.raw)))
+    }
+
+    /// Parts `team/slug v3` into its id and its version, which may be a blank.
+    pub(super) fn split_version(&self, value: Text<'s>) -> (Text<'s>, Option<Text<'s>>) {
+        let last = value.words().next_back().filter(|word| version_number(word.raw).is_some());
+        let blank = || {
+            let blank =
+                self.tree.blanks.containing(value.end().checked_sub(1)?).filter(|blank| blank.start > value.start)?;
+            let word = value.before(blank.start).words().next_back()?;
+            let start = if word.raw == "v" { word.start } else { blank.start };
+            (word.raw == "v" || word.end() < blank.start).then(|| value.after(start))
+        };
+        match last.or_else(blank) {
+            Some(version) => (value.before(version.start), Some(version)),
+            None => (value, None),
+        }
+    }
+
+    pub(super) fn role(&mut self, value: Text<'s>) -> Role<'s> {
+        if !value.raw.starts_with(['w', 'W']) {
+            return Role::Named(value);
+        }
+        let words = value.raw.strip_suffix("(person)").map_or(value, |rest| value.slice(0..rest.len()));
+        if words.says(STARTER) {
+            return Role::Starter(value);
+        }
+        if slips(&words.normalised(), STARTER, 3).is_some() {
+            let message = format!("{} would be taken for the name of a role", value.quoted());
+            self.findings.add(Rule::MisspeltStarter, value.span(), message).suggest(Some(STARTER));
+        }
+        Role::Named(value)
+    }
+
+    fn effective(&mut self, value: Text<'s>) -> Option<jiff::civil::Date> {
+        let date = super::time::date(value.raw);
+        if date.is_none() && !self.has_blank(value) {
+            self.findings
+                .add(
+                    Rule::BadDate,
+                    value.span(),
+                    format!("{} is not a date in the form year-month-day", value.quoted()),
+                )
+                .help("write a real date such as `2027-01-31`, which cannot be read in two ways");
+        }
+        date
+    }
+
+    fn items(&mut self, fields: &Fields<'s, '_>) -> Vec<Item<'s>> {
+        let mut seen = Map::default();
+        let mut items = Vec::new();
+        for value in fields.each(Key::Carries) {
+            let Ok(item) = parse_item(value, &self.tree.blanks) else {
+                self.findings
+                    .add(Rule::BadItem, opening(value), "this cannot be read as an item that a run is handed")
+                    .help("write `carries: name - what it is, required`, or end it with `optional`");
+                continue;
+            };
+            if !is_key(item.name.raw) && !self.has_blank(item.name) {
+                bad_name(item.name, "item", self.findings);
+            } else if let Some(first) = seen.insert(item.name.raw, item.name) {
+                duplicate(item.name, first, self.findings);
+            }
+            let words = item.words.trim_end_matches(&['.', ',', ';']);
+            let last = words.slice(words.raw.trim_end_matches(char::is_alphabetic).len()..words.raw.len());
+            let rest = words.before(last.start);
+            let is_marked = matches!(last.raw, "required" | "optional")
+                && !rest.words().next_back().is_some_and(|word| word.says("not"));
+            if !is_marked && !fields.damaged && self.tree.blanks.containing(item.words.end() - 1).is_none() {
+                let message = format!("the item {} does not end in `required` or `optional`", item.name.quoted());
+                let meant = nearest(last.raw, &["required", "optional"], |word| word).filter(|&word| word != last.raw);
+                self.findings
+                    .add(Rule::BadItem, if meant.is_some() { last.span() } else { item.name.span() }, message)
+                    .suggest(meant)
+                    .help("that word decides whether a run may start without it");
+            }
+            items.push(Item {
+                name: item.name,
+                span: item.name.span(),
+                words: if is_marked { rest.trim_end_matches(&[',', ';', '-']) } else { item.words },
+                required: last.raw != "optional",
+                types: Vec::new(),
+            });
+        }
+        items
+    }
+}
+
+fn is_id(id: &str) -> bool {
+    id.contains('/')
+        && !id.split('/').any(str::is_empty)
+        && !id.contains(|character: char| character.is_whitespace() || character.is_uppercase())
+}
+
+/// A `watch:` value runs up to the next `watch:`, and so ends with the word that joins them.
+fn without_joining_word(watch: Text<'_>) -> Text<'_> {
+    let last = watch.words().next_back().filter(|word| matches!(word.raw, "and" | "or"));
+    last.map_or(watch, |word| watch.before(word.start))
+}

@@ -1,0 +1,99 @@
+//! Tree to typed IR: names resolved, values read, and every span kept.
+//!
+//! Lowering reports what is wrong with one value or one entry. What takes the whole document to
+//! see is left to `check`. A part is `None` when it is missing, wrong or still a blank.
+
+mod after;
+mod bindings;
+pub mod case;
+mod concurrency;
+mod extensions;
+mod fields;
+mod header;
+mod model;
+mod names;
+mod phases;
+mod roster;
+mod routes;
+mod time;
+
+use foldhash::fast::FixedState;
+
+use crate::diagnostic::{Findings, Span};
+use crate::syntax::tree::Tree;
+use crate::syntax::{Text, Token, atoms};
+
+pub use model::{
+    After, AfterKind, Anchor, Bindings, Cadence, Conversion, Deviation, Document, Extension, Form, Grant, Handoff,
+    Header, Item, Mapping, Phase, Ref, Role, Source, Until, When,
+};
+pub use names::MAX_PHASES;
+
+use names::Names;
+
+/// With a fixed seed, since nothing here may depend on chance.
+pub(crate) type Map<K, V> = std::collections::HashMap<K, V, FixedState>;
+pub(crate) type Set<K> = std::collections::HashSet<K, FixedState>;
+
+pub fn lower<'s>(tree: &Tree<'s>, findings: &mut Findings) -> Document<'s> {
+    let mut lowering = Lowering { names: Names::declare(tree, findings), tree, findings };
+    let mut header = lowering.header();
+    let phases = lowering.phases();
+    let run_scoped = lowering.run_scoped();
+    let bindings = lowering.bindings(phases.iter().chain(&run_scoped).map(|phase| phase.owner).chain([header.owner]));
+    let mut handoffs = lowering.handoffs(&phases, bindings.roster);
+    let deviations = lowering.deviations();
+    let extensions = lowering.extensions(&mut header.items, &mut handoffs);
+    Document {
+        header,
+        phases,
+        run_scoped,
+        handoffs,
+        deviations,
+        bindings,
+        policy: tree.policy.clone(),
+        measures: tree.measures.clone(),
+        records: tree.records.clone(),
+        fed_by: tree.fed_by.clone(),
+        feeds: tree.feeds.clone(),
+        amendments: tree.amendments.clone(),
+        extensions,
+        blanks: tree.blanks.all().to_vec(),
+        partial: tree.damaged,
+    }
+}
+
+struct Lowering<'s, 'a> {
+    tree: &'a Tree<'s>,
+    names: Names<'s>,
+    findings: &'a mut Findings,
+}
+
+impl<'s> Lowering<'s, '_> {
+    fn has_blank(&self, text: Text<'_>) -> bool {
+        self.tree.blanks.touch(text.span())
+    }
+
+    fn atoms(&self, value: Text<'s>) -> Vec<Token<'s>> {
+        atoms(value, &self.tree.blanks)
+    }
+
+    /// Resolves a name that must be a phase's, or reports it.
+    fn phase(&mut self, name: Text<'s>) -> Option<Ref<'s>> {
+        let found = self.names.find(name);
+        if found.is_none() && !self.has_blank(name) {
+            self.names.report_unknown(name, self.findings);
+        }
+        found
+    }
+}
+
+/// The number in `v3`.
+fn version_number(word: &str) -> Option<u32> {
+    word.strip_prefix('v').filter(|digits| digits.starts_with(|first: char| first.is_ascii_digit()))?.parse().ok()
+}
+
+/// Where to point when something is missing from `text`.
+fn opening(text: Text<'_>) -> Span {
+    text.first_line().span()
+}

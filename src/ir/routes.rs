@@ -1,0 +1,263 @@
+//! Handoffs and deviations.
+
+use std::cell::OnceCell;
+
+use super::fields::Fields;
+use super::names::{as_key, is_key};
+use super::{Deviation, Handoff, Lowering, Phase, Ref, Set, opening};
+use crate::diagnostic::Rule;
+use crate::diagnostic::wording::slips;
+use crate::syntax::tree::{Party, Route};
+use crate::syntax::{Key, Kind, Text};
+
+/// The most words in a counterparty's name.
+const LONGEST_ROLE: usize = 8;
+
+/// Every short run of words in the roster, so that looking for a role does not read it again.
+struct RosterPhrases<'s> {
+    roster: Option<Text<'s>>,
+    phrases: OnceCell<Set<String>>,
+}
+
+impl RosterPhrases<'_> {
+    fn names(&self, role: &str) -> bool {
+        let phrases = self.phrases.get_or_init(|| {
+            let lower = self.roster.unwrap_or_default().raw.to_lowercase();
+            let words: Vec<_> =
+                lower.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).collect();
+            (1..=LONGEST_ROLE).flat_map(|length| words.windows(length).map(|phrase| phrase.join("-"))).collect()
+        });
+        phrases.contains(&as_key(role))
+    }
+}
+
+impl<'s> Lowering<'s, '_> {
+    pub(super) fn handoffs(&mut self, phases: &[Phase<'s>], roster: Option<Text<'s>>) -> Vec<Handoff<'s>> {
+        let tree = self.tree;
+        let roster = RosterPhrases { roster, phrases: OnceCell::new() };
+        let follows = OnceCell::new();
+        let follows = |sender: usize, receiver: usize| {
+            let edges: &Set<_> = follows.get_or_init(|| {
+                let sources = phases.iter().map(|phase| phase.after.iter().flat_map(|after| &after.sources));
+                sources
+                    .enumerate()
+                    .flat_map(|(to, sources)| sources.map(move |source| (source.phase.index, to)))
+                    .collect()
+            });
+            edges.contains(&(sender, receiver))
+        };
+        tree.handoffs.iter().map(|route| self.handoff(route, &roster, &follows)).collect()
+    }
+
+    fn handoff(
+        &mut self,
+        route: &Route<'s>,
+        roster: &RosterPhrases<'s>,
+        follows: &dyn Fn(usize, usize) -> bool,
+    ) -> Handoff<'s> {
+        let mut handoff = Handoff {
+            span: route.text.span(),
+            from: Vec::with_capacity(route.from.len()),
+            counterparties: Vec::new(),
+            to: Vec::with_capacity(route.to.len()),
+            destinations: Vec::new(),
+            key: self.route_key(route),
+            words: route.words.unwrap_or_default(),
+            types: Vec::new(),
+        };
+        for party in &route.from {
+            let name = self.without_question_mark(party.text);
+            match self.names.find(name) {
+                Some(phase) => handoff.from.push(phase),
+                None => handoff.counterparties.extend(self.counterparty(name, roster)),
+            }
+        }
+        let mut others = Vec::new();
+        for party in &route.to {
+            let name = self.without_question_mark(party.text);
+            match self.names.find(name) {
+                Some(phase) => handoff.to.push(phase),
+                None => others.push(name),
+            }
+        }
+        // In `the sales/marketing team` the slash is only prose.
+        let is_one_phrase =
+            handoff.to.is_empty() && others.len() > 1 && !others.iter().all(|other| other.is_one_word());
+        if is_one_phrase && !others.iter().any(|other| self.names.one_slip_from(other.raw).is_some()) {
+            others = vec![route.text.between(others[0].start, others[others.len() - 1].end())];
+        }
+        let sender = handoff.from.first().map(|sender| sender.index);
+        let follows = |receiver| sender.is_some_and(|sender| follows(sender, receiver));
+        handoff.destinations = others.iter().filter_map(|&other| self.destination(other, route, &follows)).collect();
+
+        self.check_joiners(&route.from, Kind::Plus, "senders are joined with `+`, not `/`");
+        if !handoff.to.is_empty() {
+            self.check_joiners(&route.to, Kind::Slash, "receivers are separated with `/`, not `+`");
+        }
+        if handoff.destinations.len() == others.len() {
+            self.check_words(route, "this handoff does not say what is handed over");
+        }
+        handoff
+    }
+
+    fn counterparty(&mut self, name: Text<'s>, roster: &RosterPhrases<'s>) -> Option<Text<'s>> {
+        let person = name.raw.strip_suffix("(person)");
+        if self.has_blank(name) {
+            return Some(name);
+        }
+        if person.is_none() && !name.is_one_word() && self.is_list_of_phases(name) {
+            self.unclear(name, "these senders are not joined with `+`", "write `a + b -> c`");
+            return None;
+        }
+        let is_open = roster.roster.is_none_or(|roster| self.has_blank(roster));
+        let is_listed = roster.names(person.unwrap_or(name.raw));
+        if person.is_some() {
+            if !is_listed && !is_open {
+                self.findings
+                    .add(Rule::UnlistedCounterparty, name.span(), format!("{} is not in the roster", name.quoted()))
+                    .help("a sender that is not a phase must be a role that `roster:` names");
+            }
+            return Some(name);
+        }
+        let is_role = is_listed || !name.is_one_word() && roster.roster.is_some_and(|roster| self.has_blank(roster));
+        if is_role && name.raw != "trigger" && !self.names.is_line(name) && self.names.one_slip_from(name.raw).is_none()
+        {
+            return Some(name);
+        }
+        self.names.report_unknown(name, self.findings);
+        None
+    }
+
+    /// A receiver that is no phase leaves the process, so a slip here would silently drop an edge.
+    fn destination(&mut self, name: Text<'s>, route: &Route<'s>, follows: &dyn Fn(usize) -> bool) -> Option<Text<'s>> {
+        if self.has_blank(name) {
+            return Some(name);
+        }
+        if name.is_one_word() && is_key(&name.raw.replace('_', "-")) || self.names.one_slip_from(name.raw).is_some() {
+            self.names.report_unknown(name, self.findings);
+            return None;
+        }
+        let first = self.atoms(name).first().and_then(|first| self.names.find(first.text()));
+        if self.is_list_of_phases(name) {
+            self.unclear(name, "these receivers are not separated with `/`", "write `a -> b / c`");
+        } else if let Some(first) =
+            first.filter(|first| first.name.contains('-') || follows(first.index) || route.words.is_none())
+        {
+            self.missing_route_colon(first);
+        } else if route.words.is_none() && !name.is_one_word() {
+            self.unclear(
+                name,
+                "no colon parts the receiver from what is handed over",
+                "write `a -> b: what is handed over`",
+            );
+        } else {
+            return Some(name);
+        }
+        None
+    }
+
+    fn is_list_of_phases(&self, text: Text<'s>) -> bool {
+        let atoms = self.atoms(text);
+        let mut words = atoms.iter().filter(|atom| atom.kind == Kind::Word && !["and", "or", "&"].contains(&atom.raw));
+        words.clone().count() > 1 && words.all(|word| self.names.find(word.text()).is_some())
+    }
+
+    fn unclear(&mut self, place: Text<'s>, message: &str, help: &str) {
+        self.findings.add(Rule::UnclearRoute, opening(place), message).help(help);
+    }
+
+    fn missing_route_colon(&mut self, receiver: Ref<'s>) {
+        self.findings
+            .add(
+                Rule::MissingColon,
+                receiver.span,
+                format!("`{}` is followed by other words, with no colon between", receiver.name),
+            )
+            .help("write `a -> b: words`, or `a -> b [key]: words`");
+    }
+
+    fn check_joiners(&mut self, side: &[Party<'s>], right: Kind, message: &str) {
+        if let Some(wrong) = side.iter().filter_map(|party| party.joiner).find(|joiner| joiner.kind != right) {
+            self.findings.add(Rule::WrongJoiner, wrong.span(), message).suggest(Some(if right == Kind::Plus {
+                "+"
+            } else {
+                "/"
+            }));
+        }
+    }
+
+    fn check_words(&mut self, route: &Route<'s>, message: &str) {
+        if route.words.is_none_or(Text::is_empty) {
+            self.findings.add(Rule::MissingWords, opening(route.text), message).help("add a colon, and then the words");
+        }
+    }
+
+    fn route_key(&mut self, route: &Route<'s>) -> Option<Text<'s>> {
+        let key = route.key?;
+        if !is_key(key.raw) && !self.has_blank(key) {
+            self.findings
+                .add(
+                    Rule::BadKey,
+                    key.span(),
+                    format!("the key {} is not lower-case words joined by hyphens", key.quoted()),
+                )
+                .suggest(Some(as_key(key.raw)).filter(|key| is_key(key)));
+        }
+        Some(key)
+    }
+
+    pub(super) fn deviations(&mut self) -> Vec<Deviation<'s>> {
+        let tree = self.tree;
+        tree.deviations.iter().filter_map(|route| self.deviation(route)).collect()
+    }
+
+    fn deviation(&mut self, route: &Route<'s>) -> Option<Deviation<'s>> {
+        let is_any = matches!(route.from[..], [only] if only.text.raw == "any");
+        let sources = if is_any { &[] } else { &route.from[..] };
+        let from: Vec<_> = sources.iter().map(|party| self.cited(party.text)).collect();
+        let (key, limit) = (self.route_key(route), self.limit(route));
+        let target = route.to.first()?.text;
+        if let Some(second) = route.to.get(1) {
+            self.unclear(second.text, "a deviation leads to one phase", "write a line for each");
+            return None;
+        }
+        if !target.is_one_word()
+            && let Some(first) = target.words().next().and_then(|first| self.names.find(first))
+        {
+            self.missing_route_colon(first);
+            return None;
+        }
+        let to = self.cited(target)?;
+        self.check_words(route, "this deviation does not say when it is taken");
+        let words = route.words.unwrap_or_default();
+        Some(Deviation {
+            span: route.text.span(),
+            from: from.into_iter().collect::<Option<_>>()?,
+            to,
+            key,
+            words: if limit.is_some() { words.trim_end_matches(&[',', ';', '(']) } else { words },
+            limit,
+        })
+    }
+
+    fn limit(&mut self, route: &Route<'s>) -> Option<u32> {
+        let mut fields = Fields::read(&route.fields, self.findings);
+        let Some(value) = fields.get(Key::Limit) else {
+            let words = route.words?;
+            let mut last = words.words().rev().filter(|word| word.raw != ":");
+            let (count, key) = (last.next()?, last.next()?.trim_end_matches(&['=', ';']));
+            let stands_apart = words.spacing_at(key.start).is_apart() || key.raw == "limit";
+            if count.raw.parse::<u32>().is_ok() && stands_apart && slips(key.raw, "limit", 1).is_some() {
+                fields.report_bare(key, self.findings);
+            }
+            return None;
+        };
+        let limit = value.raw.trim_end_matches(['.', ')']).parse().ok().filter(|&limit| limit > 0);
+        if limit.is_none() && !self.has_blank(value) {
+            self.findings
+                .add(Rule::BadLimit, value.span(), format!("{} is not a limit", value.quoted()))
+                .help("`limit:` comes last, and says how often the deviation may be taken: a whole number from 1");
+        }
+        limit
+    }
+}

@@ -1,0 +1,240 @@
+//! Durations, dates, deadlines and cadences.
+
+use super::{Anchor, Cadence, Lowering, Ref, When};
+use crate::diagnostic::Rule;
+use crate::diagnostic::wording::nearest;
+use crate::plan::{self, Duration, Unit};
+use crate::syntax::Text;
+
+const NUMBERS: [(&str, i32); 28] = [
+    ("a", 1),
+    ("an", 1),
+    ("one", 1),
+    ("two", 2),
+    ("three", 3),
+    ("four", 4),
+    ("five", 5),
+    ("six", 6),
+    ("seven", 7),
+    ("eight", 8),
+    ("nine", 9),
+    ("ten", 10),
+    ("eleven", 11),
+    ("twelve", 12),
+    ("thirteen", 13),
+    ("fourteen", 14),
+    ("fifteen", 15),
+    ("sixteen", 16),
+    ("seventeen", 17),
+    ("eighteen", 18),
+    ("nineteen", 19),
+    ("twenty", 20),
+    ("twenty-four", 24),
+    ("thirty", 30),
+    ("forty", 40),
+    ("forty-eight", 48),
+    ("sixty", 60),
+    ("ninety", 90),
+];
+
+/// Each unit's plural, its abbreviations, and its size.
+const UNITS: [(&str, &[&str], i32, Unit); 10] = [
+    ("seconds", &["s", "sec", "secs"], 1, Unit::Seconds),
+    ("minutes", &["min", "mins"], 1, Unit::Minutes),
+    ("hours", &["h", "hr", "hrs"], 1, Unit::Hours),
+    ("days", &["d"], 1, Unit::Days),
+    ("weekdays", &["workday", "workdays"], 1, Unit::WorkingDays),
+    ("weeks", &["w", "wk", "wks"], 1, Unit::Weeks),
+    ("fortnights", &[], 2, Unit::Weeks),
+    ("months", &[], 1, Unit::Months),
+    ("quarters", &[], 3, Unit::Months),
+    ("years", &[], 12, Unit::Months),
+];
+
+const ADVERBS: [(&str, &str); 8] = [
+    ("hourly", "hour"),
+    ("daily", "day"),
+    ("weekly", "week"),
+    ("fortnightly", "fortnight"),
+    ("monthly", "month"),
+    ("quarterly", "quarter"),
+    ("yearly", "year"),
+    ("annually", "year"),
+];
+
+/// About a century of each unit, or as much as a count holds.
+fn most(unit: Unit) -> i32 {
+    match unit {
+        Unit::Seconds => i32::MAX,
+        Unit::Minutes => 36_600 * 24 * 60,
+        Unit::Hours => 36_600 * 24,
+        Unit::Days | Unit::WorkingDays => 36_600,
+        Unit::Weeks => 5_300,
+        Unit::Months => 1_200,
+    }
+}
+
+/// `3 days`, `two working days`, `48h`.
+pub(super) fn duration(text: Text<'_>) -> Option<Duration> {
+    let first = text.words().next()?;
+    let digits = first.raw.bytes().take_while(u8::is_ascii_digit).count();
+    if digits > 0 {
+        return counted(first.raw[..digits].parse().ok()?, text.after(first.start + digits as u32));
+    }
+    let &(_, count) = NUMBERS.iter().find(|(word, _)| first.raw.eq_ignore_ascii_case(word))?;
+    counted(count, text.after(first.end()))
+}
+
+fn counted(count: i32, unit: Text<'_>) -> Option<Duration> {
+    let mut words = unit.raw.split_whitespace();
+    let last = words.next_back()?;
+    let &(_, _, size, unit) = UNITS.iter().find(|(plural, short, ..)| {
+        last.eq_ignore_ascii_case(plural)
+            || last.eq_ignore_ascii_case(&plural[..plural.len() - 1])
+            || short.contains(&last)
+    })?;
+    let unit = match (words.next().map(str::to_ascii_lowercase).as_deref(), words.next()) {
+        (None, _) | (Some("calendar"), None) => unit,
+        (Some("working" | "business"), None) if unit == Unit::Days => Unit::WorkingDays,
+        _ => return None,
+    };
+    Some(Duration { count: count.checked_mul(size).filter(|&count| count <= most(unit))?, unit })
+}
+
+/// Only `2027-01-31`.
+pub(super) fn date(text: &str) -> Option<jiff::civil::Date> {
+    text.parse().ok().filter(|_| text.len() == 10 && text.as_bytes()[4] == b'-')
+}
+
+fn calendar(text: Text<'_>) -> Option<plan::Anchor> {
+    let day = date(text.raw.get(..10)?)?;
+    if text.raw.len() == 10 {
+        return Some(plan::Anchor::Date(day));
+    }
+    let written = text.normalised().replace(" at ", " ").replace(" UTC", "Z");
+    let instant = written.parse().map(plan::Anchor::Instant).ok();
+    // The parser would pass over a time zone's name in brackets.
+    instant.or_else(|| written.parse().map(plan::Anchor::Local).ok().filter(|_| !written.contains('[')))
+}
+
+fn without_first<'s>(text: Text<'s>, leads: &[&str]) -> Text<'s> {
+    let lead = text.words().next().filter(|first| leads.iter().any(|lead| first.raw.eq_ignore_ascii_case(lead)));
+    lead.map_or(text, |lead| text.after(lead.end()))
+}
+
+/// Whether words that are no duration or date were surely meant to be one.
+fn is_failed_time(text: Text<'_>) -> bool {
+    let words: Vec<_> = text.raw.split_whitespace().take(4).collect();
+    let is_figure = |word: &str| word.contains(|c: char| c.is_ascii_digit()) && !word.contains(char::is_alphabetic);
+    let is_date =
+        |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.split(['-', '/', '.']).count() >= 3;
+    match words[..] {
+        [first, ..] if is_date(first) => true,
+        [count] => is_figure(count) && !count.contains(':'),
+        [count, unit] | [count, _, unit] => {
+            is_figure(count) && !unit.eq_ignore_ascii_case("may") && meant_unit(unit).is_some()
+        }
+        _ => false,
+    }
+}
+
+fn meant_unit(word: &str) -> Option<&'static str> {
+    let find = |word: &str| nearest(word, &UNITS, |(plural, ..)| plural).map(|(plural, ..)| plural);
+    find(word).or_else(|| find(&format!("{word}s")))
+}
+
+impl<'s> Lowering<'s, '_> {
+    /// Reads a deadline or an embargo. `starts_with_run` says that a bare duration counts from the trigger.
+    pub(super) fn when(&mut self, words: Text<'s>, starts_with_run: bool) -> Option<When<'s>> {
+        if self.has_blank(words) {
+            return Some(When { words, anchor: Anchor::Moment { name: words, fixed_in: None }, offset: None });
+        }
+        let value = without_first(words, &["within", "in"]);
+        if let Some(offset) = duration(value) {
+            return Some(When { words, anchor: Anchor::Fixed(plan::Anchor::Start), offset: Some(offset) });
+        }
+        let (mut anchor, mut offset) = (words, None);
+        for (index, word) in value.words().enumerate().skip(1) {
+            let (before, after) = (value.before(word.start), value.after(word.end()));
+            let (length, point, sign) = match word.raw {
+                "before" if index <= 3 => (before, after, -1),
+                "after" | "from" if index <= 3 => (before, after, 1),
+                "minus" | "less" | "-" | "–" | "−" => (after, before, -1),
+                "plus" | "+" => (after, before, 1),
+                _ => continue,
+            };
+            if let Some(found) = duration(length).filter(|_| !point.is_empty()) {
+                (anchor, offset) = (point, Some(Duration { count: sign * found.count, ..found }));
+                break;
+            }
+            if is_failed_time(length) {
+                self.bad_time(length);
+                return None;
+            }
+        }
+        let is_trigger = without_first(anchor, &["the"]).says("trigger");
+        let anchor = if is_trigger && starts_with_run && offset.is_some_and(|offset| offset.count >= 0) {
+            Anchor::Fixed(plan::Anchor::Start)
+        } else {
+            self.anchor(anchor)?
+        };
+        Some(When { words, anchor, offset })
+    }
+
+    fn anchor(&mut self, text: Text<'s>) -> Option<Anchor<'s>> {
+        let text = self.without_question_mark(text);
+        if let Some(phase) = self.names.find(text) {
+            return Some(Anchor::Phase(phase));
+        }
+        if let Some(fixed) = calendar(text) {
+            return Some(Anchor::Fixed(fixed));
+        }
+        let value = without_first(text, &["within", "in"]);
+        if is_failed_time(value) {
+            self.bad_time(value);
+            return None;
+        }
+        if text.is_one_word() && self.names.one_slip_from(text.raw).is_some() {
+            return self.phase(text).map(Anchor::Phase);
+        }
+        Some(Anchor::Moment { name: text, fixed_in: self.fixing_phase(text) })
+    }
+
+    /// The phase in `the date agreed in agree-dates`. In `the launch date`, `launch` is only a word.
+    fn fixing_phase(&mut self, moment: Text<'s>) -> Option<Ref<'s>> {
+        let mut previous = "";
+        for word in moment.words().map(|word| word.trim_end_matches(&[',', '.', ';'])) {
+            let is_placed = matches!(std::mem::replace(&mut previous, word.raw), "in" | "at" | "by" | "during");
+            let is_hyphenated = word.raw.contains('-');
+            match self.names.find(word) {
+                Some(phase) if is_placed || is_hyphenated => return Some(phase),
+                None if is_hyphenated && self.names.one_slip_from(word.raw).is_some() => return self.phase(word),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    pub(super) fn cadence(&mut self, words: Text<'s>) -> Cadence<'s> {
+        let value = without_first(without_first(words, &["once"]), &["every", "each", "per"]);
+        let adverb = ADVERBS.iter().find(|(adverb, _)| value.says(adverb)).map(|&(_, unit)| Text::whole(unit));
+        let other = Some(without_first(value, &["other"])).filter(|rest| rest.start != value.start);
+        let interval =
+            duration(value).or_else(|| counted(1 + i32::from(other.is_some()), adverb.or(other).unwrap_or(value)));
+        if interval.is_some_and(|interval| interval.count == 0) {
+            self.findings.add(Rule::BadTime, words.span(), "nothing can repeat at an interval of zero");
+        } else if interval.is_none() && is_failed_time(value) {
+            self.bad_time(value);
+        }
+        Cadence { words, interval }
+    }
+
+    pub(super) fn bad_time(&mut self, text: Text<'s>) {
+        let unit = text.words().skip(1).last().and_then(|unit| Some((text.before(unit.start), meant_unit(unit.raw)?)));
+        let meant = unit.map(|(count, unit)| format!("{} {unit}", count.normalised()));
+        self.findings
+            .add(Rule::BadTime, text.span(), format!("{} cannot be read as a length of time or a date", text.quoted()))
+            .suggest(meant.filter(|meant| duration(Text::whole(meant)).is_some()))
+            .help("write a whole number and a unit, such as `90 minutes` or `3 working days` (a century at most), or a date such as `2027-01-31`");
+    }
+}

@@ -1,0 +1,112 @@
+//! Lines, their indents, and what a line looks like from its first few tokens.
+
+use super::token::lex;
+use super::{Blanks, Key, Kind, Text};
+
+const TAB_STOP: u32 = 8;
+/// No section or key has a name near this long.
+const LONGEST_LABEL: usize = 32;
+
+/// A line that is not empty.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Line<'s> {
+    pub indent: u32,
+    /// Trimmed.
+    pub text: Text<'s>,
+    pub follows_empty_line: bool,
+}
+
+pub(super) fn split(source: Text<'_>) -> Vec<Line<'_>> {
+    let bytes = source.raw.as_bytes();
+    let mut lines = Vec::with_capacity(bytes.len() / 40);
+    let (mut start, mut follows_empty_line) = (0, false);
+    for end in memchr::memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
+        let (indent, skipped) = indentation(&source.raw[start..end]);
+        let text = source.slice(start + skipped..end).trim();
+        if !text.is_empty() {
+            lines.push(Line { indent, text, follows_empty_line });
+            follows_empty_line = false;
+        } else if !bytes[end.saturating_sub(1)..].starts_with(b"\r\n") {
+            follows_empty_line = true;
+        }
+        start = end + 1;
+    }
+    lines
+}
+
+/// The width of a line's leading white space, and its length in bytes.
+fn indentation(line: &str) -> (u32, usize) {
+    let spaces = line.bytes().take_while(|&byte| byte == b' ').count();
+    let rest = line[spaces..].chars().take_while(|character| character.is_whitespace());
+    rest.fold((spaces as u32, spaces), |(width, length), space| {
+        (if space == '\t' { (width / TAB_STOP + 1) * TAB_STOP } else { width + 1 }, length + space.len_utf8())
+    })
+}
+
+/// Moves the left margin to that of the first line, for a document that is indented as a whole.
+pub(super) fn remove_margin(lines: &mut [Line<'_>]) {
+    let margin = lines.first().map_or(0, |line| line.indent);
+    if margin > 0 {
+        lines.iter_mut().for_each(|line| line.indent = line.indent.saturating_sub(margin));
+    }
+}
+
+/// The text from the first of `lines` to the last.
+pub(super) fn joined<'s>(source: Text<'s>, lines: &[Line<'s>]) -> Text<'s> {
+    match (lines.first(), lines.last()) {
+        (Some(first), Some(last)) => source.between(first.text.start, last.text.end()),
+        _ => source.slice(0..0),
+    }
+}
+
+impl<'s> Line<'s> {
+    /// The few words before the line's first colon.
+    pub fn label(self) -> Option<Text<'s>> {
+        let colon = self.text.raw.bytes().take(LONGEST_LABEL).position(|byte| byte == b':')?;
+        Some(self.text.slice(0..colon))
+    }
+
+    pub fn key(self, keys: &[Key]) -> Option<Key> {
+        Key::among(self.label()?.raw, keys)
+    }
+
+    pub fn first_word(self) -> Text<'s> {
+        self.text.words().next().unwrap_or(self.text)
+    }
+
+    pub fn is_comment(self) -> bool {
+        self.text.raw.starts_with('#') || self.text.raw.starts_with("//")
+    }
+
+    /// Whether it opens `name - form`, which a line of prose does not.
+    pub fn looks_like_phase(self) -> bool {
+        let blanks = Blanks::default();
+        let mut tokens = lex(self.text, &blanks).skip(1);
+        if tokens.next().is_none_or(|token| token.kind != Kind::Dash) {
+            return false;
+        }
+        match (tokens.next().map(|form| form.raw), tokens.next()) {
+            (Some("harness" | "human" | "system"), Some(next)) => next.kind == Kind::Colon,
+            (Some("runs" | "convenes"), Some(name)) => {
+                name.raw == "process"
+                    || tokens.next().is_none_or(|next| next.kind == Kind::Colon || Key::named(next.raw).is_some())
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it has an arrow before any colon.
+    pub fn has_arrow(self) -> bool {
+        let raw = self.text.raw;
+        // Every arrow ends in `>` or starts with this byte.
+        memchr::memchr2(b'>', 0xe2, raw.as_bytes()).is_some()
+            && lex(self.text, &Blanks::default())
+                .find(|token| matches!(token.kind, Kind::Arrow | Kind::Colon))
+                .is_some_and(|token| token.kind == Kind::Arrow)
+    }
+
+    /// Whether it reads `a -> b:` or `a -> b [`.
+    pub fn looks_like_route(self) -> bool {
+        self.has_arrow() && self.text.raw.contains([':', '['])
+    }
+}

@@ -1,0 +1,27 @@
+//! Finds the document in a Markdown page.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+use super::Text;
+
+/// The contents of each fenced block that starts with `PROCESS:`.
+pub fn process_blocks(page: Text<'_>) -> Vec<Text<'_>> {
+    let mut blocks = Vec::new();
+    if memchr::memmem::find(page.raw.as_bytes(), b"PROCESS:").is_none() {
+        return blocks;
+    }
+    let mut events = Parser::new(page.raw).into_offset_iter();
+    while let Some((event, _)) = events.next() {
+        if !matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))) {
+            continue;
+        }
+        let pieces = events.by_ref().take_while(|(event, _)| *event != Event::End(TagEnd::CodeBlock));
+        let Some(range) = pieces.map(|(_, range)| range).reduce(|first, last| first.start..last.end) else { continue };
+        if page.raw[range.clone()].trim_start().starts_with("PROCESS:") {
+            // Take the first line's indent too, so that a block inside a list keeps one margin.
+            let start = page.raw[..range.start].trim_end_matches([' ', '\t']).len();
+            blocks.push(page.slice(start..range.end));
+        }
+    }
+    blocks
+}

@@ -1,0 +1,167 @@
+//! Tokens. The lexer gives words and marks, and the line layer adds the rest.
+
+use std::convert::Infallible;
+
+use logos::Logos;
+
+use super::{Blanks, Key, Section, Text};
+use crate::diagnostic::Span;
+
+/// A word processor's dashes, arrows and spaces are read as the plain ones that they replaced.
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"\s+")]
+#[logos(subpattern letter = r#"[^\s:,;+/?()\[\]<>="“”·•→⇒⟶➔–—−-]"#)]
+pub enum Kind {
+    #[regex(r"(?&letter)+(-+(?&letter)+)*")]
+    Word,
+    #[regex(r"-+|[–—−]")]
+    Dash,
+    #[regex(r"(-+|[–—−])>|[→⇒⟶➔]")]
+    Arrow,
+    #[token(":")]
+    Colon,
+    #[token(",")]
+    Comma,
+    #[token(";")]
+    Semicolon,
+    #[regex("[·•]")]
+    Bullet,
+    #[token("+")]
+    Plus,
+    #[token("/")]
+    Slash,
+    #[token("?")]
+    Question,
+    #[token("=")]
+    Equals,
+    #[token("(")]
+    Open,
+    #[token(")")]
+    Close,
+    #[token("[")]
+    OpenBracket,
+    #[token("]")]
+    CloseBracket,
+    /// Any other mark.
+    #[regex(r#"[<>"“”]"#)]
+    Mark,
+
+    Blank,
+    Quoted,
+    /// A run of prose, however many lines it takes.
+    Prose,
+    /// A key without its colon. `None` for a word in a key's place that the language lacks.
+    Key(Option<Key>),
+    /// A key that is passed over with its value, under a warning. The grammar never sees it.
+    Ignored,
+    Header,
+    Heading(Section),
+    /// Opens an entry, and holds all of its text.
+    Entry,
+    /// One line of an extension.
+    Line,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token<'s> {
+    pub kind: Kind,
+    pub raw: &'s str,
+    pub start: u32,
+}
+
+impl<'s> Token<'s> {
+    pub fn new(kind: Kind, text: Text<'s>) -> Self {
+        Self { kind, raw: text.raw, start: text.start }
+    }
+
+    /// The token that closes `entry`.
+    pub(super) fn end_of(entry: Text<'s>) -> Self {
+        Self { kind: Kind::End, raw: "", start: entry.end() }
+    }
+
+    pub fn text(self) -> Text<'s> {
+        Text { raw: self.raw, start: self.start }
+    }
+
+    pub fn span(self) -> Span {
+        self.text().span()
+    }
+
+    pub fn end(self) -> u32 {
+        self.text().end()
+    }
+
+    pub fn is(self, word: &str) -> bool {
+        self.raw.eq_ignore_ascii_case(word)
+    }
+
+    pub(super) fn key(self) -> Option<Key> {
+        if let Kind::Key(key) = self.kind { key } else { None }
+    }
+}
+
+pub(super) fn lex<'s>(text: Text<'s>, blanks: &Blanks) -> impl Iterator<Item = Token<'s>> {
+    lex_groups(text, blanks, false)
+}
+
+/// Also reads `"quoted words"` as one token. Only extensions give quotes a meaning.
+pub(super) fn lex_with_quotes<'s>(text: Text<'s>, blanks: &Blanks) -> impl Iterator<Item = Token<'s>> {
+    lex_groups(text, blanks, true)
+}
+
+fn lex_groups<'s>(text: Text<'s>, blanks: &Blanks, mut quotes: bool) -> impl Iterator<Item = Token<'s>> {
+    let mut lexer = Kind::lexer(text.raw);
+    std::iter::from_fn(move || {
+        let mut kind = lexer.next()?.unwrap_or(Kind::Mark);
+        if kind == Kind::Mark {
+            let mark = text.slice(lexer.span());
+            if let Some(blank) = blanks.starting_at(mark.start) {
+                lexer.bump((blank.end.min(text.end()) - mark.end()) as usize);
+                kind = Kind::Blank;
+            } else if quotes && matches!(mark.raw, "\"" | "“") {
+                match quoted_length(lexer.remainder(), if mark.raw == "“" { '”' } else { '"' }) {
+                    Some(length) => {
+                        lexer.bump(length);
+                        kind = Kind::Quoted;
+                    }
+                    None => quotes = false,
+                }
+            }
+        }
+        Some(Token::new(kind, text.slice(lexer.span())))
+    })
+}
+
+fn quoted_length(rest: &str, closer: char) -> Option<usize> {
+    let mut characters = rest.char_indices();
+    while let Some((at, character)) = characters.next() {
+        if character == closer {
+            return Some(at + closer.len_utf8());
+        }
+        if character == '\\' {
+            characters.next();
+        }
+    }
+    None
+}
+
+/// Words and marks up to the first `last`, then whatever is left as prose.
+pub(super) fn head_then_prose<'s>(text: Text<'s>, last: Kind, blanks: &Blanks, tokens: &mut Vec<Token<'s>>) {
+    for token in lex(text, blanks) {
+        tokens.push(token);
+        if token.kind == last {
+            return prose(text.after(token.end()), tokens);
+        }
+    }
+}
+
+pub(super) fn prose<'s>(text: Text<'s>, tokens: &mut Vec<Token<'s>>) {
+    if !text.is_empty() {
+        tokens.push(Token::new(Kind::Prose, text));
+    }
+}
+
+pub(super) fn located<'s>(tokens: &[Token<'s>]) -> impl Iterator<Item = Result<(u32, Token<'s>, u32), Infallible>> {
+    tokens.iter().map(|&token| Ok((token.start, token, token.end())))
+}
