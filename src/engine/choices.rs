@@ -1,0 +1,209 @@
+//! The answers that an ask offers, and what each will start and leave out.
+
+use std::collections::BTreeSet;
+
+use super::asks::Question;
+use super::{Along, Pause, Stage, Turn};
+use crate::event::Choice;
+use crate::plan::{Edge, Level, PhaseId};
+
+/// An ask looks this many phases ahead, so that its cost does not grow with the document.
+const HORIZON: usize = 200;
+
+/// What follows if a phase is not entered.
+#[derive(Default)]
+pub struct Fallout {
+    pub left_out: BTreeSet<PhaseId>,
+    /// Phases that wait on something left out, and may start all the same.
+    pub still_run: BTreeSet<PhaseId>,
+    cut_short: bool,
+}
+
+fn choice(say: impl Into<String>, effect: impl Into<String>) -> Choice {
+    Choice { say: say.into(), effect: effect.into() }
+}
+
+impl Turn<'_> {
+    pub(super) fn choices(&self, phase: Option<PhaseId>, question: &Question) -> Vec<Choice> {
+        let Some(id) = phase else {
+            return match question {
+                Question::End => vec![choice("end", "ends them, and the run can close")],
+                _ => vec![choice("yes", "closes the run with its goal reached"), choice("no", "closes it without")],
+            };
+        };
+        let stop = choice("stop", "closes the run abandoned");
+        let edges = || {
+            self.open_edges(id)
+                .map(|edge| self.edge_choice(format!("{}: WORDS", self.run.process.edge_name(edge)), id, edge))
+        };
+        match question {
+            Question::Approval(_) => self.gate_choices(id),
+            Question::Work(_) => vec![choice("done: WORDS", self.goes_on(id)), self.reject_choice(id)],
+            Question::Holder => vec![choice("holder: NAME", "gives the phase to that person or agent")],
+            Question::Budget { .. } => vec![
+                choice("budget: AMOUNT", "sets the run's whole budget"),
+                choice("holder: NAME", "gives the phase to another agent"),
+            ],
+            Question::Condition => vec![choice("enter", "starts it"), choice("skip", self.skip_effect(id))],
+            Question::Arrival(_) => vec![choice("arrived: WORDS", "records what arrived, and lets the phase start")],
+            Question::Moment(moment) => vec![choice(format!("set {moment}: DATE"), "holds the phase until its time")],
+            Question::Pause => match &self.run[id].pass.pause {
+                Some(Pause::Proposal { .. }) => {
+                    edges().chain([choice("answer: WORDS", "declines, and asks the gate's person again")]).collect()
+                }
+                Some(Pause::Question { .. }) => [choice("answer: WORDS", "relays the words to the holder")]
+                    .into_iter()
+                    .chain(edges())
+                    .chain([stop])
+                    .collect(),
+                _ => vec![
+                    choice("steer: WORDS", "carries it on with those words"),
+                    choice("send again", "carries it on"),
+                    stop,
+                ],
+            },
+            Question::Failure | Question::End | Question::Goal => {
+                let name = |gate: PhaseId| &self.run.process.plan[gate].name;
+                let gates = self
+                    .gates_for_failure(id)
+                    .map(|gate| choice(format!("enter: {}", name(gate)), "gives it the failure"));
+                let skip = choice("skip", "gives it up, and cuts off all that waits on it");
+                [choice("send again", "tries it again")]
+                    .into_iter()
+                    .chain(gates)
+                    .chain(edges())
+                    .chain([skip, stop])
+                    .collect()
+            }
+        }
+    }
+
+    fn gate_choices(&self, id: PhaseId) -> Vec<Choice> {
+        let mut choices = vec![choice("yes", format!("{}, whatever words come with it", self.goes_on(id)))];
+        let default = self.edge_for_changes(id, None);
+        let is_default = |edge: &Edge| matches!(default, Ok(Some(index)) if std::ptr::eq(edge, &self.run.process.plan.edges[index as usize]));
+        for edge in self.open_edges(id) {
+            let say = match &edge.key {
+                _ if is_default(edge) => "changes: WORDS".into(),
+                Some(key) => format!("changes: [{key}] WORDS"),
+                None => format!("{}: WORDS", self.run.process.edge_name(edge)),
+            };
+            choices.push(self.edge_choice(say, id, edge));
+        }
+        let is_never = self.run.level(id) == Level::Never;
+        if default == Ok(None) {
+            let effect = if is_never { "tells the owner; the gate stays open" } else { "has the work done again" };
+            choices.push(choice("changes: WORDS", effect));
+        }
+        choices.push(self.reject_choice(id));
+        if is_never && self.run.process.plan[id].repeat.is_none() {
+            let fallout = self.fallout(id, HORIZON);
+            if self.join_without_gate(id, &fallout).is_none() {
+                choices.push(choice(
+                    "skip: WORDS",
+                    format!("if there is nothing to decide: {}", self.describe(id, &fallout)),
+                ));
+            }
+        }
+        choices
+    }
+
+    fn open_edges(&self, id: PhaseId) -> impl Iterator<Item = &Edge> {
+        self.run.process.edges_from(id).filter(|&(index, _)| !self.is_spent(index)).map(|(_, edge)| edge)
+    }
+
+    fn edge_choice(&self, say: String, from: PhaseId, edge: &Edge) -> Choice {
+        let (process, to) = (&self.run.process, &self.run.process.plan[edge.to].name);
+        if !process.leads_back(from, edge.to) {
+            return choice(say, format!("withdraws what is open from here on, and goes to {to}"));
+        }
+        let costly = self.names(process.reach(&[edge.to], Along::NeededBy).iter().filter(|&id| self.run[id].costly));
+        choice(
+            say,
+            format!(
+                "goes back to {to}{}",
+                costly.map_or(String::new(), |names| format!(", and repeats priced or outside work at {names}"))
+            ),
+        )
+    }
+
+    fn reject_choice(&self, id: PhaseId) -> Choice {
+        let effect = match self.exception_phase(id) {
+            Some(taker) => format!("stops the phase, and starts {}", self.run.process.plan[taker].name),
+            None if self.rejection_abandons(id) => "stops the phase, and closes the run abandoned".into(),
+            None => "stops the phase; the owner decides what follows".into(),
+        };
+        choice("reject: WORDS", effect)
+    }
+
+    fn goes_on(&self, id: PhaseId) -> String {
+        let next = self.names(self.run.process.needed_by(id).iter().copied());
+        next.map_or("closes the phase".into(), |names| format!("lets the run go on to {names}"))
+    }
+
+    fn skip_effect(&self, id: PhaseId) -> String {
+        self.describe(id, &self.fallout(id, HORIZON))
+    }
+
+    fn describe(&self, id: PhaseId, fallout: &Fallout) -> String {
+        let is_gate = |phase: &PhaseId| self.run.process.plan[*phase].level.is_gate();
+        let others = fallout.left_out.iter().copied().filter(|&phase| phase != id);
+        let parts = [
+            Some(
+                self.names(others.filter(|phase| !is_gate(phase)))
+                    .map_or("leaves it out".into(), |names| format!("leaves it out, with {names}")),
+            ),
+            self.names(fallout.left_out.iter().copied().filter(is_gate))
+                .map(|names| format!("gates left out: {names}")),
+            fallout.cut_short.then(|| "so too all that comes only after those, gates included".into()),
+            self.names(fallout.still_run.iter().copied()).map(|names| format!("may still run: {names}")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+
+    pub(super) fn names(&self, ids: impl Iterator<Item = PhaseId>) -> Option<String> {
+        let names: Vec<&str> = ids.map(|id| &*self.run.process.plan[id].name).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+
+    pub(super) fn fallout(&self, id: PhaseId, horizon: usize) -> Fallout {
+        let process = &self.run.process;
+        let mut fallout = Fallout { left_out: BTreeSet::from([id]), ..Fallout::default() };
+        let mut ahead: BTreeSet<_> = process.waited_on_by(id).iter().copied().collect();
+        while let Some(next) = ahead.pop_first() {
+            let (phase, state) = (&process.plan[next], &self.run[next]);
+            if fallout.left_out.len() >= horizon {
+                fallout.cut_short = true;
+                break;
+            } else if !matches!(state.stage, Stage::Pending | Stage::Parked) {
+                continue;
+            }
+            let absent = |wait: PhaseId| {
+                fallout.left_out.contains(&wait) || (self.run[wait].is_resolved() && !self.run[wait].has_delivered())
+            };
+            if !phase.after_trigger && state.pass.call.is_none() && phase.waits.iter().all(|wait| absent(wait.phase)) {
+                fallout.left_out.insert(next);
+                ahead.extend(process.waited_on_by(next));
+            } else {
+                fallout.still_run.insert(next);
+            }
+        }
+        fallout
+    }
+
+    /// A `+` join that would start without some other gate if this one were skipped, and that gate.
+    pub(super) fn join_without_gate(&self, id: PhaseId, fallout: &Fallout) -> Option<(PhaseId, PhaseId)> {
+        let plan = &self.run.process.plan;
+        // For each phase left out, a gate other than the skipped one that is lost at or before it.
+        let mut lost_gate = std::collections::BTreeMap::new();
+        for &phase in fallout.left_out.iter().filter(|&&phase| phase != id) {
+            let earlier = || plan[phase].waits.iter().find_map(|wait| lost_gate.get(&wait.phase).copied());
+            let gate = plan[phase].level.is_gate().then_some(phase).or_else(earlier);
+            lost_gate.extend(gate.map(|gate| (phase, gate)));
+        }
+        fallout.still_run.iter().filter(|&&join| plan[join].plus_join).find_map(|&join| {
+            let mut required = plan[join].waits.iter().filter(|wait| !wait.optional);
+            required.find_map(|wait| Some((join, *lost_gate.get(&wait.phase)?)))
+        })
+    }
+}

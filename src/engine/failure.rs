@@ -1,0 +1,128 @@
+//! What follows when a phase stops unfinished.
+
+use std::collections::BTreeSet;
+
+use super::asks::Question;
+use super::step::Step;
+use super::{Stage, Turn};
+use crate::event::{Call, CallWhen, Content, Fact, Failure, Fault, spelling};
+use crate::plan::{Entry, PhaseId};
+
+impl Turn<'_> {
+    pub(super) fn step_after_failure(&self, id: PhaseId, failure: &Failure) -> Step {
+        // These are the runner's own troubles, not the work's, so no exception phase is meant for them.
+        let is_the_owners = matches!(failure.fault, Fault::Lost | Fault::Allowance) || self.run[id].pass.offered;
+        match self.exception_phase(id).filter(|_| !is_the_owners) {
+            Some(taker) => Step::HandOver(taker),
+            None => Step::Ask(Question::Failure),
+        }
+    }
+
+    pub(super) fn exception_phase(&self, id: PhaseId) -> Option<PhaseId> {
+        let followers = self.run.process.waited_on_by(id).iter().copied();
+        followers
+            .filter(|&taker| self.run[taker].stage != Stage::Parked)
+            .find(|&taker| self.run.process.plan[taker].entry == Entry::Exception)
+    }
+
+    /// The conditional gates that name a phase, to which the owner may give its failure.
+    pub(super) fn gates_for_failure(&self, id: PhaseId) -> impl Iterator<Item = PhaseId> {
+        self.run.process.waited_on_by(id).iter().copied().filter(|&gate| {
+            let phase = &self.run.process.plan[gate];
+            matches!(phase.entry, Entry::Conditional { .. })
+                && phase.level.is_gate()
+                && self.run[gate].stage != Stage::Parked
+        })
+    }
+
+    /// The phase whose failure `taker` was called to take, while that failure still waits on it.
+    pub(super) fn failure_with(&self, taker: PhaseId) -> Option<PhaseId> {
+        let CallWhen::Taking(failed) = &self.run[taker].pass.call.as_ref()?.when else { return None };
+        let failed = self.run.process.find(failed)?;
+        let name = &self.run.process.plan[taker].name;
+        matches!(&self.run[failed].stage, Stage::HandedOver { taker, now: true } if taker == name).then_some(failed)
+    }
+
+    /// Gives a failure to a phase, or lines it up if that phase is busy. Returns whether anything changed.
+    pub(super) fn hand_over(&mut self, id: PhaseId, taker: PhaseId) -> bool {
+        let now = !self.run[taker].is_open() && self.failure_with(taker).is_none();
+        if !now && matches!(self.run[id].stage, Stage::HandedOver { .. }) {
+            return false;
+        }
+        let plan = &self.run.process.plan;
+        let (failed, name) = (plan[id].name.clone(), plan[taker].name.clone());
+        self.emit(id, Fact::HandedOver { taker: name, now });
+        if let Some(Failure { fault, cause, .. }) = self.run[id].pass.failure.as_ref().filter(|_| now) {
+            let why = Content::words(format!("{failed} could not finish ({}): {cause}", spelling(fault)));
+            if self.run[taker].is_resolved() {
+                // Its earlier result was about another failure.
+                self.emit(taker, Fact::Reopened);
+            }
+            self.emit(taker, Fact::Called(Call { why, when: CallWhen::Taking(failed) }));
+        }
+        true
+    }
+
+    /// Looks at the phase that has this one's failure. Returns whether anything changed.
+    pub(super) fn follow_failure(&mut self, id: PhaseId) -> bool {
+        let Stage::HandedOver { taker: name, now } = self.run[id].stage.clone() else { return false };
+        let Some(taker) = self.run.process.find(&name) else { return false };
+        let state = &self.run[taker];
+        let has_it = self.failure_with(taker) == Some(id);
+        if !now && state.stage != Stage::Parked {
+            return self.hand_over(id, taker);
+        } else if has_it && !state.is_resolved() {
+            return false;
+        } else if !has_it || !state.has_delivered() {
+            self.ask(Some(id), &Question::Failure);
+        } else if !self.run.process.hands_to(taker, id) {
+            self.emit(id, Fact::GivenUp { taken_by: Some(name) });
+        } else if self.run[id].pass.failure.as_ref().is_some_and(|failure| failure.doubt) && !self.owner_closed(taker) {
+            self.ask(Some(id), &Question::Failure);
+        } else {
+            let why = Content::words(format!("it could not finish, and {name} has handed it back"));
+            self.emit(id, Fact::Called(Call { why, when: CallWhen::Now }));
+        }
+        true
+    }
+
+    fn owner_closed(&self, id: PhaseId) -> bool {
+        let (Some(owner), Some(result)) = (self.roles().owner(), &self.run[id].result) else { return false };
+        let speaks_for_owner =
+            |name| owner.names.contains(name) || self.run.state.start.test_case.as_ref() == Some(name);
+        result.approvals.iter().map(|signature| &signature.by).chain([&result.by]).any(speaks_for_owner)
+    }
+
+    /// Whether every failure that cuts this phase off was taken by a phase that hands on to it, with
+    /// no gate among what was lost.
+    pub(super) fn has_stand_in(&self, id: PhaseId) -> bool {
+        let process = &self.run.process;
+        let mut senders = process.inbound(id).flat_map(|(_, handoff)| &handoff.from);
+        let may_take = |from: PhaseId| matches!(process.plan[from].entry, Entry::Exception | Entry::Conditional { .. });
+        if !senders.any(|&from| may_take(from) && self.run[from].has_delivered()) {
+            return false;
+        }
+        let (mut seen, mut stack) = (BTreeSet::new(), process.plan[id].needs.clone());
+        let mut stood_in = false;
+        while let Some(lost) = stack.pop() {
+            if !self.run[lost].is_lost() || !seen.insert(lost) {
+                continue;
+            }
+            // An exception phase that no failure called for guards nothing.
+            if process.plan[lost].level.is_gate() && process.plan[lost].entry != Entry::Exception {
+                return false;
+            }
+            match &self.run[lost].stage {
+                Stage::GivenUp { taken_by } => {
+                    let taker = taken_by.as_ref().and_then(|taker| process.find(taker));
+                    if !taker.is_some_and(|taker| self.run[taker].has_delivered() && process.hands_to(taker, id)) {
+                        return false;
+                    }
+                    stood_in = true;
+                }
+                _ => stack.extend(&process.plan[lost].needs),
+            }
+        }
+        stood_in
+    }
+}

@@ -1,0 +1,121 @@
+//! What a holder says back, and whether a failed job is tried again.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::state::Deadline;
+use super::{Stage, Turn};
+use crate::event::{Content, DeliveryKind, Fact, Failure, Fault, Job, JobId};
+use crate::plan::{Form, Level, PhaseId};
+
+const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(60);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    Delivered(Content),
+    Question(Content),
+    Conflict(Content),
+    /// The holder declined. `retry` is the kind of fault, when it says that another try could help.
+    Refused {
+        words: String,
+        retry: Option<Fault>,
+    },
+    /// The holder never replied. After a crash, a time-out or a lost runner the work may have been done.
+    Failed {
+        fault: Fault,
+        cause: String,
+    },
+    /// A test run's delivery, in place of the holder's.
+    StoodIn {
+        words: String,
+        simulated: bool,
+    },
+}
+
+impl Turn<'_> {
+    pub(super) fn receive(&mut self, id: PhaseId, job: JobId, reply: Reply) {
+        let Some(out) = self.run[id].job().filter(|out| out.job == job).cloned() else {
+            if let Reply::Delivered(content) = reply {
+                self.emit(id, Fact::Discarded { job, content });
+            }
+            return;
+        };
+        let is_inner = matches!(self.run.process.plan[id].form, Form::Process { .. });
+        let is_draft = self.run.level(id) == Level::Assisted && !is_inner;
+        let (by, late) = (out.to.clone(), self.run[id].pass.deadline == Deadline::Missed);
+        let delivered = |kind, content| Fact::Delivered {
+            job,
+            by: by.clone(),
+            kind: if is_draft { DeliveryKind::Draft } else { kind },
+            content,
+            late,
+        };
+        let fact = match reply {
+            Reply::Delivered(content) => match self.defect(id, &content, is_draft, is_inner) {
+                None => delivered(DeliveryKind::Work, content),
+                Some(cause) => {
+                    if !content.is_empty() {
+                        self.emit(id, Fact::Discarded { job, content });
+                    }
+                    // The holder has acted, so doing it again is no safer than after a crash.
+                    self.after_acting(id, &out, Fault::ModelOutput, cause)
+                }
+            },
+            Reply::StoodIn { .. } if self.run.state.start.test_case.is_none() => return,
+            Reply::StoodIn { words, simulated: true } => delivered(DeliveryKind::Simulated, Content::words(words)),
+            Reply::StoodIn { words, simulated: false } => delivered(DeliveryKind::StandIn, Content::words(words)),
+            Reply::Question(content) => Fact::Questioned { job, by, conflict: false, content },
+            Reply::Conflict(content) => Fact::Questioned { job, by, conflict: true, content },
+            Reply::Refused { words, retry } => {
+                let cause = format!("{by} refused: {words}");
+                self.after_fault(id, &out, retry.unwrap_or(Fault::Refused), cause, retry.is_some())
+            }
+            Reply::Failed { fault, cause }
+                if matches!(fault, Fault::Crashed | Fault::Timeout | Fault::Lost | Fault::ModelOutput) =>
+            {
+                self.after_acting(id, &out, fault, cause)
+            }
+            Reply::Failed { fault, cause } => {
+                self.after_fault(id, &out, fault, cause, fault.is_infrastructure() && out.repeatable)
+            }
+        };
+        self.emit(id, fact);
+        // Closing here lets a deviation in the same turn find the phase closed and its followers not yet started.
+        if self.run[id].stage == Stage::Ready {
+            self.attend(id);
+        }
+    }
+
+    /// Why a delivery cannot be handed on, if it cannot.
+    fn defect(&self, id: PhaseId, content: &Content, is_draft: bool, is_inner: bool) -> Option<String> {
+        if content.is_empty() && !is_inner {
+            return Some("the delivery was empty: it had no words and no pieces".into());
+        }
+        let whole = || self.run[id].last.clone().unwrap_or_default().overlaid(content);
+        if is_draft { None } else { self.mistyped(id, whole) }
+    }
+
+    /// After a fault that may have come with the work done.
+    fn after_acting(&self, id: PhaseId, out: &Job, fault: Fault, cause: String) -> Fact {
+        match self.after_fault(id, out, fault, cause, out.repeatable) {
+            Fact::Unfinished(failure) => Fact::Unfinished(Failure { doubt: !out.repeatable, ..failure }),
+            retrying => retrying,
+        }
+    }
+
+    fn after_fault(&self, id: PhaseId, out: &Job, fault: Fault, cause: String, may_retry: bool) -> Fact {
+        let (settings, pass) = (&self.world.directory.settings, &self.run[id].pass);
+        let (used, budget) = match fault.is_infrastructure() {
+            true => (pass.infrastructure_retries, settings.infrastructure_attempts),
+            false => (pass.retries, settings.attempts),
+        };
+        let pause = match fault {
+            Fault::Lost => SignedDuration::ZERO,
+            _ => settings.backoff.saturating_mul(1 << used.min(16)).min(LONGEST_BACKOFF.max(settings.backoff)),
+        };
+        if may_retry && (used < budget || fault == Fault::Lost) {
+            let time = self.world.now.saturating_add(pause).unwrap_or(Timestamp::MAX);
+            return Fact::Retrying { job: out.job, fault, cause, time };
+        }
+        Fact::Unfinished(Failure { fault, cause, doubt: false })
+    }
+}

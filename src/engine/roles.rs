@@ -1,0 +1,132 @@
+//! Who holds a phase, who answers its gate, and who owns the run.
+
+use super::{Directory, Holder, Process, Run, role_key};
+use crate::event::{Cast, Identified, People, Sender, Start};
+use crate::plan::{Form, Level, PhaseId, Role};
+
+/// Resolves roles for one run, or for one that is about to start.
+#[derive(Clone, Copy)]
+pub struct Roles<'a> {
+    pub process: &'a Process,
+    pub start: &'a Start,
+    pub directory: &'a Directory,
+}
+
+impl<'a> Roles<'a> {
+    /// The holder of a role with no cast: nothing that came with the trigger can change it.
+    pub fn standing(self, role: &Role) -> Option<Holder> {
+        let Role::Named(role) = role else { return self.starter() };
+        let pairs = self.start.inner.as_ref().map_or(&self.process.plan.roster, |inner| &inner.roster);
+        let key = role_key(role);
+        let paired = pairs.iter().find(|(role, _)| role_key(role) == key);
+        paired.and_then(|(_, holder)| self.directory.holder(holder)).or_else(|| self.directory.holder(&key)).cloned()
+    }
+
+    fn starter(self) -> Option<Holder> {
+        let starter = &self.start.by;
+        match self.directory.named(&starter.name) {
+            _ if starter.identified == Identified::Job => None,
+            Some(holder) => Some(holder.clone()),
+            None => Some(Holder::People(People::one(starter.name.clone()))),
+        }
+    }
+
+    pub fn owner(self) -> Option<People> {
+        match self.standing(&self.process.plan.owner)? {
+            Holder::People(people) => Some(people),
+            Holder::Agent(_) => None,
+        }
+    }
+
+    pub fn level(self, id: PhaseId) -> Level {
+        capped(self.process.plan[id].level, self.start)
+    }
+
+    fn cast(self, id: PhaseId, named: Option<&'a Cast>) -> Option<&'a Cast> {
+        let phase = &self.process.plan[id];
+        let of = |key: &str| self.start.casts.iter().rfind(|cast| cast.role == key);
+        named.or_else(|| of(&phase.name)).or_else(|| match &phase.owner {
+            Role::Named(role) if !self.start.casts.is_empty() => of(&role_key(role)),
+            _ => None,
+        })
+    }
+
+    /// Who does the work. `named` is the holder named for this phase since the run started.
+    pub fn holder(self, id: PhaseId, named: Option<&'a Cast>) -> Option<Holder> {
+        let cast = self.cast(id, named).and_then(|cast| self.directory.named(&cast.holder));
+        cast.cloned().or_else(|| self.standing(&self.process.plan[id].owner))
+    }
+
+    /// Who answers the phase's gate, or acts for it at `manual` and `assisted`.
+    pub fn person(self, id: PhaseId, named: Option<&'a Cast>) -> Option<People> {
+        let phase = &self.process.plan[id];
+        let standing = self.standing(&phase.owner);
+        let cast =
+            self.cast(id, named).filter(|cast| cast.by_owner).and_then(|cast| self.directory.named(&cast.holder));
+        // The owner may fill a gate that nobody holds, but never take one from its person.
+        let chosen = match cast {
+            Some(people @ Holder::People(_)) if !phase.level.is_gate() => Some(people.clone()),
+            _ => standing.or(cast.cloned()),
+        };
+        let has_worker = || matches!(phase.form, Form::Process { .. }) || self.holder(id, named).is_some();
+        match chosen {
+            Some(Holder::People(people)) => Some(people),
+            Some(Holder::Agent(_)) => self.owner(),
+            None if matches!(self.level(id), Level::Supervised | Level::Assisted) && has_worker() => self.owner(),
+            None => None,
+        }
+    }
+
+    /// Whether the sender may speak for these people. A test case speaks for all, on its own run only.
+    pub fn is_among(self, sender: &Sender, people: &People) -> bool {
+        match sender.identified {
+            Identified::TestCase => self.start.test_case.as_ref() == Some(&sender.name),
+            Identified::Job => false,
+            _ => self.start.test_case.is_none() && people.names.contains(&sender.name),
+        }
+    }
+
+    pub fn is_owner(self, sender: &Sender) -> bool {
+        self.owner().is_some_and(|owner| self.is_among(sender, &owner))
+    }
+
+    pub fn is_instructor(self, sender: &Sender) -> bool {
+        self.is_among(sender, &People::one(self.start.by.name.clone()))
+    }
+}
+
+/// An inner run's phase never runs above the outer phase's level, and `never` stays `never`.
+pub fn capped(level: Level, start: &Start) -> Level {
+    match &start.inner {
+        Some(inner) if level != Level::Never => level.min(inner.cap),
+        _ => level,
+    }
+}
+
+impl Run {
+    pub(super) fn roles<'a>(&'a self, directory: &'a Directory) -> Roles<'a> {
+        Roles { process: &self.process, start: &self.state.start, directory }
+    }
+
+    pub fn level(&self, id: PhaseId) -> Level {
+        capped(self.process.plan[id].level, &self.state.start)
+    }
+
+    pub fn owner(&self, directory: &Directory) -> Option<People> {
+        self.roles(directory).owner()
+    }
+}
+
+impl super::Turn<'_> {
+    pub(super) fn roles(&self) -> Roles<'_> {
+        self.run.roles(self.world.directory)
+    }
+
+    pub(super) fn holder(&self, id: PhaseId) -> Option<Holder> {
+        self.roles().holder(id, self.run[id].cast.as_ref())
+    }
+
+    pub(super) fn person(&self, id: PhaseId) -> Option<People> {
+        self.roles().person(id, self.run[id].cast.as_ref())
+    }
+}

@@ -1,0 +1,184 @@
+//! What one phase should do next, decided from the state alone.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::asks::Question;
+use super::{Along, Holder, Stage, Turn};
+use crate::event::{Absence, CallWhen, Fact, Failure, Fault, Job, JobId};
+use crate::plan::{Entry, Form, Level, Name, PhaseId};
+
+const DEFAULT_TIMEOUT: SignedDuration = SignedDuration::from_hours(6);
+
+pub enum Step {
+    Wait,
+    Record(Fact),
+    Ask(Question),
+    /// Its delivery needs nothing more.
+    Complete,
+    HandOver(PhaseId),
+}
+
+/// How the gates before a phase stand.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gates {
+    Clear,
+    Open,
+    Lost(PhaseId),
+}
+
+impl Turn<'_> {
+    pub(super) fn step(&self, id: PhaseId) -> Step {
+        match self.run[id].pass.entered {
+            None => self.step_towards_entry(id).unwrap_or(Step::Record(Fact::Entered { level: self.run.level(id) })),
+            Some(_) => self.step_of_work(id),
+        }
+    }
+
+    /// What stands between a phase and its entry, if anything does.
+    fn step_towards_entry(&self, id: PhaseId) -> Option<Step> {
+        let (phase, state) = (&self.run.process.plan[id], &self.run[id]);
+        let when = state.pass.call.as_ref().map_or(&CallWhen::InTurn, |call| &call.when);
+        let mut in_turn = false;
+        match (when, &phase.entry) {
+            (_, Entry::Line { from }) => return self.step_towards_opening(*from),
+            (CallWhen::InTurn, _) if self.run.is_blocked(id) => return Some(Step::Wait),
+            (CallWhen::InTurn, _) => {
+                if let Some(step) = self.step_instead_of_turn(id) {
+                    return Some(step);
+                }
+                // Past a lost need it goes on a stand-in, with no condition or delay.
+                in_turn = !phase.needs.iter().any(|&need| self.run[need].is_lost());
+            }
+            (CallWhen::AfterGates, _) => match self.gates_before(id) {
+                Gates::Clear => {}
+                held => return Some(held.step()),
+            },
+            (CallWhen::Again | CallWhen::Now | CallWhen::Taking(_), _) => {}
+        }
+        if let Entry::Conditional { unasked_after } = &phase.entry {
+            let settled = state.pass.cleared || unasked_after.iter().any(|&first| self.run[first].has_delivered());
+            if (in_turn || *when == CallWhen::Again) && !settled {
+                return Some(Step::Ask(Question::Condition));
+            }
+        }
+        self.awaited_arrival(id)
+            .map(|handoff| Step::Ask(Question::Arrival(handoff)))
+            .or_else(|| self.embargo(id, in_turn))
+    }
+
+    /// With all its needs resolved: what becomes of a phase, unless it is to be entered.
+    fn step_instead_of_turn(&self, id: PhaseId) -> Option<Step> {
+        let phase = &self.run.process.plan[id];
+        // A need that was entered out of turn vouches for no gate before it.
+        let early = phase.needs.iter().filter(|&&need| self.run[need].out_of_turn && self.run[need].has_delivered());
+        match early.map(|&need| self.gates_before(need)).max() {
+            None | Some(Gates::Clear) => {}
+            Some(held) => return Some(held.step()),
+        }
+        if phase.needs.iter().any(|&need| self.run[need].is_lost()) {
+            return (!self.has_stand_in(id)).then_some(Step::Record(Fact::CutOff));
+        }
+        let has_reason = phase.after_trigger || phase.waits.iter().any(|wait| self.run[wait.phase].has_delivered());
+        let why = match phase.entry {
+            Entry::Exception => Absence::NoFailure,
+            Entry::OnCall => Absence::OnCall,
+            _ if has_reason => return None,
+            _ => Absence::NoReason,
+        };
+        Some(Step::Record(Fact::NotEntered { why }))
+    }
+
+    /// The worst of the gates before a phase, leaving out those that a detour has withdrawn.
+    pub(super) fn gates_before(&self, id: PhaseId) -> Gates {
+        self.gates_before_except(id, |gate| self.run[gate].stage == Stage::Parked)
+    }
+
+    pub(super) fn gates_before_except(&self, id: PhaseId, withdrawn: impl Fn(PhaseId) -> bool) -> Gates {
+        let before = self.run.process.reach(&self.run.process.plan[id].needs, Along::Needs);
+        let gates = before.iter().filter(|&gate| self.run.process.plan[gate].level.is_gate() && !withdrawn(gate));
+        let standing = |gate| match &self.run[gate] {
+            state if state.is_lost() => Gates::Lost(gate),
+            state if state.is_resolved() => Gates::Clear,
+            _ => Gates::Open,
+        };
+        gates.map(standing).max().unwrap_or(Gates::Clear)
+    }
+
+    /// The first handoff into a phase that a counterparty still owes.
+    pub(super) fn awaited_arrival(&self, id: PhaseId) -> Option<u32> {
+        let mut owed = self.run.process.inbound(id).filter(|(_, handoff)| handoff.counterparty.is_some());
+        owed.find(|(index, _)| !self.run.state.arrivals.contains_key(index)).map(|(index, _)| index)
+    }
+
+    fn step_of_work(&self, id: PhaseId) -> Step {
+        let (phase, pass) = (&self.run.process.plan[id], &self.run[id].pass);
+        let level = self.run.level(id);
+        let ask = |question: fn(_) -> Question| Step::Ask(self.person(id).map_or(Question::Holder, question));
+        if let Some(failure) = &pass.failure {
+            return self.step_after_failure(id, failure);
+        }
+        if pass.pause.is_some() {
+            return Step::Ask(Question::Pause);
+        }
+        if level == Level::Never || (level == Level::Supervised && pass.delivered_by.is_some()) {
+            return ask(Question::Approval);
+        }
+        if pass.delivered_by.is_some() {
+            return Step::Complete;
+        }
+        if let Form::Process { id: inner, .. } = &phase.form {
+            return self.send(id, inner.as_str().into(), |job| Job { outside: true, ..job });
+        }
+        if level == Level::Manual || pass.drafted {
+            return ask(Question::Work);
+        }
+        match self.holder(id) {
+            None => Step::Ask(Question::Holder),
+            Some(Holder::People(_)) if level == Level::Assisted => ask(Question::Work),
+            Some(Holder::People(people)) => Step::Ask(Question::Work(people)),
+            Some(Holder::Agent(name)) => self.send_to_agent(id, name),
+        }
+    }
+
+    fn send_to_agent(&self, id: PhaseId, name: Name) -> Step {
+        let agent = &self.world.directory.agents[&name];
+        if let Some(price) = agent.price.as_ref().filter(|price| !agent.agreed && !self.purse().covers(price)) {
+            return Step::Ask(Question::Budget { agent: name, price: price.clone() });
+        }
+        let after = |wait| self.world.now.saturating_add(wait).unwrap_or(Timestamp::MAX);
+        let by_default = || self.run[id].pass.deadline.due().unwrap_or(Timestamp::MIN).max(after(DEFAULT_TIMEOUT));
+        self.send(id, name, |job| Job {
+            timeout: Some(agent.timeout.map_or_else(by_default, after)),
+            price: agent.price.clone(),
+            agreed: agent.agreed,
+            outside: agent.reaches_outside,
+            repeatable: agent.is_repeatable(),
+            ..job
+        })
+    }
+
+    fn send(&self, id: PhaseId, to: Name, terms: impl FnOnce(Job) -> Job) -> Step {
+        let (state, allowance) = (&self.run.state, self.world.directory.settings.allowance);
+        if state.sends >= allowance {
+            let cause = format!("the run has made its {allowance} sends; raise `allowance` under [run] to allow more");
+            return Step::Record(Fact::Unfinished(Failure { fault: Fault::Allowance, cause, doubt: false }));
+        }
+        Step::Record(Fact::Sent(terms(Job {
+            job: JobId(state.sends + 1),
+            to,
+            key: format!("{}-{}-{}", state.start.nonce, self.run.process.plan[id].name, self.run[id].round),
+            epoch: self.world.epoch,
+            timeout: None,
+            price: None,
+            agreed: false,
+            outside: false,
+            repeatable: false,
+        })))
+    }
+}
+
+impl Gates {
+    fn step(self) -> Step {
+        if matches!(self, Self::Lost(_)) { Step::Record(Fact::CutOff) } else { Step::Wait }
+    }
+}
