@@ -1,0 +1,120 @@
+//! Holders: whatever does the work of a phase. Each kind of agent implements one trait.
+
+mod command;
+mod folder;
+mod message;
+mod work;
+
+use std::collections::HashMap;
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use tokio::sync::{Semaphore, watch};
+
+pub use command::{Command, enclosing_job};
+pub use folder::Jobs;
+pub use work::Work;
+
+use crate::engine::Reply;
+use crate::event::{Fault, JobId, RunId};
+use crate::plan::{Name, PhaseId};
+use crate::store::Pieces;
+use crate::workspace::Workspace;
+
+pub type Turn<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
+
+pub trait Holder: Send + Sync {
+    /// Takes one turn at a phase. Once `recall` fires the reply is no longer wanted, and the holder
+    /// should stop what it started and return.
+    fn work(&self, work: Work, recall: Recall) -> Turn<'_>;
+
+    /// The job's outcome is on disk, so whatever was kept for it may go.
+    fn tidy(&self, _run: RunId, _phase: PhaseId, _job: JobId, _delivered: bool) {}
+}
+
+/// Fires when a job is withdrawn or timed out, or its runner stops.
+#[derive(Clone)]
+pub struct Recall(watch::Receiver<()>);
+
+impl Recall {
+    /// Dropping the first half fires the second.
+    pub fn pair() -> (watch::Sender<()>, Self) {
+        let (keep, recall) = watch::channel(());
+        (keep, Self(recall))
+    }
+
+    pub fn has_fired(&self) -> bool {
+        self.0.has_changed().is_err()
+    }
+
+    pub async fn fired(&mut self) {
+        while self.0.changed().await.is_ok() {}
+    }
+}
+
+fn recalled() -> Reply {
+    Reply::Failed { fault: Fault::Lost, cause: "the job was recalled".into() }
+}
+
+/// An async function as a holder, in the runner's own process.
+pub struct InProcess<F>(pub F);
+
+impl<F, Replying> Holder for InProcess<F>
+where
+    F: Fn(Work) -> Replying + Send + Sync,
+    Replying: Future<Output = Reply> + Send + 'static,
+{
+    fn work(&self, work: Work, mut recall: Recall) -> Turn<'_> {
+        let replying = self.0(work);
+        Box::pin(async move {
+            tokio::select! {
+                biased;
+                reply = replying => reply,
+                () = recall.fired() => recalled(),
+            }
+        })
+    }
+}
+
+/// The holder of each agent, by name.
+#[derive(Clone, Default)]
+pub struct Holders {
+    by_agent: HashMap<Name, Arc<dyn Holder>>,
+    jobs: Option<Jobs>,
+}
+
+impl Holders {
+    /// The workspace's command holders, with their jobs and pieces under `state_folder`.
+    pub fn of(workspace: &Workspace, state_folder: &std::path::Path) -> Self {
+        let (slots, mut holders) = (Arc::new(Semaphore::new(workspace.max_jobs)), Self::default());
+        for (name, program) in &workspace.programs {
+            let (jobs, pieces) = (Jobs::new(state_folder), Pieces::new(state_folder));
+            holders.add(name, Command { program: program.clone(), jobs, pieces, slots: slots.clone() });
+        }
+        Self { jobs: Some(Jobs::new(state_folder)), ..holders }
+    }
+
+    pub fn add(&mut self, agent: &str, holder: impl Holder + 'static) {
+        self.by_agent.insert(agent.into(), Arc::new(holder));
+    }
+
+    pub fn tidy(&self, agent: &str, run: RunId, phase: PhaseId, job: JobId, delivered: bool) {
+        self.by_agent.get(agent).into_iter().for_each(|holder| holder.tidy(run, phase, job, delivered));
+    }
+
+    /// Stops any command that is still at work on a closed run.
+    pub fn sweep(&self, run: RunId) {
+        self.jobs.iter().for_each(|jobs| jobs.sweep(run));
+    }
+
+    /// Gives the work to its agent's holder.
+    pub async fn give(&self, work: Work, recall: Recall) -> Reply {
+        match self.by_agent.get(&work.job.to) {
+            Some(holder) => holder.work(work, recall).await,
+            None => {
+                Reply::Failed { fault: Fault::Setting, cause: format!("the agent {} has nothing to run", work.job.to) }
+            }
+        }
+    }
+}

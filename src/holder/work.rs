@@ -1,0 +1,57 @@
+//! What a holder is given for one turn. It holds nothing of any phase that does not hand on to this one.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::engine::{Handed, Note, Process, Run};
+use crate::event::{Content, Job, RunId, Start};
+use crate::money::Money;
+use crate::plan::{Level, Name, Phase, PhaseId};
+
+#[derive(Clone, Debug)]
+pub struct Work {
+    pub run: RunId,
+    pub process: Arc<Process>,
+    pub phase_id: PhaseId,
+    pub level: Level,
+    pub job: Job,
+    /// What the run was handed, who started it, and who pays.
+    pub start: Arc<Start>,
+    pub joined: Vec<(Name, Content)>,
+    pub received: Vec<Handed>,
+    /// Why the phase was entered, unless its turn simply came.
+    pub why: Option<Content>,
+    pub notes: Vec<Note>,
+    /// The holder's own last delivery, when the work has come back.
+    pub previous: Option<Content>,
+    pub due: Option<Timestamp>,
+    /// What is left of the budget once this job is paid for. `None` when the run has no budget.
+    pub budget_left: Option<Money>,
+}
+
+impl Work {
+    /// The work of the job that is out at a phase.
+    pub fn of(run: &Run, id: PhaseId, budget_left: Option<Money>) -> Option<Self> {
+        let (state, level) = (&run[id], run.level(id));
+        Some(Self {
+            run: run.id,
+            process: run.process.clone(),
+            phase_id: id,
+            level,
+            job: state.job()?.clone(),
+            start: run.state.start.clone(),
+            joined: run.state.joined.clone(),
+            received: state.pass.inputs.clone(),
+            why: state.pass.call.as_ref().map(|call| call.why.clone()),
+            notes: state.pass.notes.clone(),
+            previous: if level == Level::Assisted { state.draft.clone() } else { state.last.clone() },
+            due: state.pass.deadline.due(),
+            budget_left,
+        })
+    }
+
+    pub fn phase(&self) -> &Phase {
+        &self.process.plan[self.phase_id]
+    }
+}

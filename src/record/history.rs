@@ -1,0 +1,106 @@
+//! What happened in a run, gathered from its events: who held what, for how long and at what price.
+
+use std::collections::HashMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use crate::event::{AskKind, Deviation, Event, Fact, RunId};
+use crate::money::Money;
+use crate::plan::Name;
+
+#[derive(Debug, Default)]
+pub struct History {
+    pub stints: Vec<Stint>,
+    pub commitments: Vec<Commitment>,
+    pub deviations: Vec<Deviation>,
+    /// The phase whose deadline was missed, or `None` for the run's bound, and when it was due.
+    pub missed: Vec<(Option<Name>, Timestamp)>,
+    /// The inner runs that this one started.
+    pub inner: Vec<RunId>,
+}
+
+/// One unbroken stretch for which an agent or a person had a phase.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stint {
+    pub phase: Name,
+    pub holder: Name,
+    pub from: Timestamp,
+    /// `None` while it lasts.
+    pub to: Option<Timestamp>,
+}
+
+impl Stint {
+    pub fn duration(&self) -> Option<SignedDuration> {
+        self.to.map(|to| to.duration_since(self.from))
+    }
+}
+
+/// One send of work.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Commitment {
+    pub run: RunId,
+    pub at: Timestamp,
+    pub phase: Name,
+    pub to: Name,
+    pub price: Option<Money>,
+    pub agreed: bool,
+    pub reaches_outside: bool,
+}
+
+impl History {
+    pub fn of(run: RunId, events: &[Event]) -> Self {
+        let mut history = Self::default();
+        let mut lasting: HashMap<&Name, usize> = HashMap::new();
+        for Event { at, phase, fact } in events {
+            match fact {
+                Fact::Deviated(deviation) => history.deviations.push(Deviation::clone(deviation)),
+                Fact::Missed { due } => history.missed.push((phase.clone(), *due)),
+                Fact::InnerStarted { inner, joined: false, .. } => history.inner.push(*inner),
+                Fact::RunClosed(_) => lasting.drain().for_each(|(_, stint)| history.stints[stint].to = Some(*at)),
+                _ => {}
+            }
+            let Some(phase) = phase.as_ref().filter(|_| moves_the_phase(fact)) else { continue };
+            if let Some(stint) = lasting.remove(phase).map(|stint| &mut history.stints[stint]) {
+                stint.to = Some(*at);
+                if let Fact::Answered { by, .. } = fact {
+                    stint.holder = by.name.clone();
+                }
+            }
+            let holder = match fact {
+                Fact::Sent(job) => {
+                    let (phase, to, price) = (phase.clone(), job.to.clone(), job.price.clone());
+                    let (agreed, reaches_outside) = (job.agreed, job.outside);
+                    history.commitments.push(Commitment { run, at: *at, phase, to, price, agreed, reaches_outside });
+                    job.to.clone()
+                }
+                Fact::Asked(ask) if matches!(ask.kind, AskKind::Approval | AskKind::Work) => ask.on.to_string().into(),
+                _ => continue,
+            };
+            lasting.insert(phase, history.stints.len());
+            history.stints.push(Stint { phase: phase.clone(), holder, from: *at, to: None });
+        }
+        history
+    }
+}
+
+fn moves_the_phase(fact: &Fact) -> bool {
+    use Fact::{
+        Answered, AskDropped, Asked, Delivered, Interrupted, NotEntered, Questioned, Retrying, Sent, Unfinished,
+        Withdrawn,
+    };
+    matches!(
+        fact,
+        Sent(_)
+            | Asked(_)
+            | AskDropped { .. }
+            | Answered { .. }
+            | Delivered { .. }
+            | Questioned { .. }
+            | Retrying { .. }
+            | Unfinished(_)
+            | Interrupted { .. }
+            | NotEntered { .. }
+            | Withdrawn { .. }
+    )
+}

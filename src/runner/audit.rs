@@ -1,0 +1,220 @@
+//! Reads a whole record back, trusting nothing in it that its chain and digests do not bear out.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Desk, Error};
+use crate::digest::Digest;
+use crate::engine::{Process, Run};
+use crate::event::{Event, Fact, Identified, Piece, RunId, Sender, Start};
+use crate::plan::{self, Plan};
+use crate::record::{self, Commitment, Head, History, Record, pieces_in};
+use crate::store::{Pieces, Store, at};
+
+pub struct Audit {
+    pub record: Record,
+    pub events: Vec<Event>,
+    /// `None` for a trigger that was refused.
+    pub run: Option<Run>,
+}
+
+/// What concerns a run once its record has closed.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LogEntry {
+    Refused { at: Timestamp, refusal: Fact },
+    Purged { at: Timestamp, by: Sender },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Verified {
+    pub run: RunId,
+    pub head: Head,
+    pub closed: bool,
+    pub pieces: usize,
+    /// Pieces that were purged, and are known by their digests alone.
+    pub purged: usize,
+}
+
+impl Audit {
+    pub(super) fn read(store: &Store, id: RunId, known: &mut HashMap<Digest, Arc<Process>>) -> Result<Self, Error> {
+        let record = store.record(id)?.ok_or(Error::UnknownRun(id))?;
+        Self::of(record, |start| Self::process_of(store, id, start, known))
+    }
+
+    pub(super) fn of(
+        record: Record,
+        process: impl FnOnce(&Start) -> Result<Arc<Process>, Error>,
+    ) -> Result<Self, Error> {
+        let id = record.run;
+        let events = record.events().map_err(|flaw| Error::Broken { run: id, flaw: flaw.into() })?;
+        let Some(Event { at, fact: Fact::Started(start), .. }) = events.first() else {
+            return Ok(Self { record, events, run: None });
+        };
+        let mut run = Run::new(id, process(start)?, start.clone(), *at);
+        if let Some(index) = events.iter().position(|event| !run.apply(event)) {
+            return Err(Error::broken(id, format!("event {} names a phase that the plan lacks", index + 1)));
+        }
+        Ok(Self { record, events, run: Some(run) })
+    }
+
+    pub(super) fn process_of(
+        store: &Store,
+        id: RunId,
+        start: &Start,
+        known: &mut HashMap<Digest, Arc<Process>>,
+    ) -> Result<Arc<Process>, Error> {
+        if let Some(process) = known.get(&start.plan) {
+            return Ok(process.clone());
+        }
+        let process = pinned_process(id, start, &store.text(start.plan)?.unwrap_or_default())?;
+        Ok(known.entry(start.plan).or_insert(process).clone())
+    }
+
+    pub fn text(&self) -> String {
+        record::render(self.record.run, self.run.as_ref().map(|run| &*run.process), &self.events)
+    }
+
+    pub fn history(&self) -> History {
+        History::of(self.record.run, &self.events)
+    }
+
+    /// Each piece that the record names, once for each digest, in the order of their first mention.
+    pub fn pieces(&self) -> Vec<Piece> {
+        let mut seen = HashSet::new();
+        self.record.lines.iter().flat_map(|line| pieces_in(line)).filter(|piece| seen.insert(piece.digest)).collect()
+    }
+
+    pub(super) fn verified(&self, pieces: usize, purged: usize) -> Verified {
+        let closed = self.run.as_ref().is_none_or(|run| run.state.close.is_some());
+        Verified { run: self.record.run, head: self.record.head, closed, pieces, purged }
+    }
+}
+
+pub(super) fn pinned_process(id: RunId, start: &Start, plan: &[u8]) -> Result<Arc<Process>, Error> {
+    if Digest::of(plan) != start.plan {
+        return Err(Error::broken(id, "the plan that it ran under was altered or removed"));
+    }
+    let plan: Plan =
+        serde_json::from_slice(plan).map_err(|error| Error::broken(id, format!("its plan cannot be read: {error}")))?;
+    if plan.format > plan::FORMAT {
+        return Err(Error::Unable(format!("run {id} was made by a newer aproc")));
+    }
+    Ok(Arc::new(Process::new(plan, start.plan, start.text)))
+}
+
+pub(super) fn require_document(id: RunId, start: &Start, text: &[u8]) -> Result<(), Error> {
+    (Digest::of(text) == start.text)
+        .then_some(())
+        .ok_or_else(|| Error::broken(id, "the document that it ran under was altered or removed"))
+}
+
+impl Desk {
+    /// Reads without taking the writer's lock, so that a long audit holds no run up.
+    pub fn inspect<T>(&mut self, look: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        self.generation = self.store.begin_reading()?;
+        let outcome = look(self);
+        self.store.roll_back();
+        outcome
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn audit(&mut self, id: RunId) -> Result<Audit, Error> {
+        Audit::read(&self.store, id, &mut self.processes)
+    }
+
+    pub fn log_of(&self, id: RunId) -> Result<Vec<LogEntry>, Error> {
+        self.store
+            .log(id)?
+            .iter()
+            .map(|entry| serde_json::from_slice(entry).map_err(|error| Error::broken(id, error)))
+            .collect()
+    }
+
+    pub(super) fn is_purged(&self, id: RunId) -> Result<bool, Error> {
+        Ok(self.log_of(id)?.iter().any(|entry| matches!(entry, LogEntry::Purged { .. })))
+    }
+
+    /// Every send of a run, of the runs that it started, and of the records that it follows.
+    pub fn commitments(&mut self, id: RunId) -> Result<Vec<Commitment>, Error> {
+        let (mut sends, mut runs) = (Vec::new(), vec![id]);
+        while let Some(id) = runs.pop() {
+            let audit = self.audit(id)?;
+            let history = audit.history();
+            runs.extend(history.inner);
+            runs.extend(audit.run.and_then(|run| Some(run.state.start.follows.as_ref()?.run)));
+            sends.extend(history.commitments);
+        }
+        sends.sort_by_key(|send| send.at);
+        Ok(sends)
+    }
+
+    pub fn account(&mut self, audit: &Audit) -> Result<String, Error> {
+        let run = audit.run.as_ref().ok_or(Error::NeverStarted(audit.record.run))?;
+        Ok(record::account(run, &audit.history(), &self.commitments(run.id)?))
+    }
+
+    /// Checks the chain, the pinned document and plan, and every piece.
+    pub fn verify(&mut self, id: RunId) -> Result<Verified, Error> {
+        self.processes.clear();
+        let audit = self.audit(id)?;
+        if let Some(run) = &audit.run {
+            require_document(id, &run.state.start, &self.store.text(run.state.start.text)?.unwrap_or_default())?;
+        }
+        let (store, is_purged) = (Pieces::new(&self.folder), self.is_purged(id)?);
+        let (purged, kept): (Vec<_>, Vec<_>) =
+            audit.pieces().into_iter().partition(|piece| is_purged && !store.path(piece.digest).exists());
+        kept.iter()
+            .try_for_each(|piece| store.copy_to(piece, std::io::sink()))
+            .map_err(|error| Error::broken(id, error))?;
+        Ok(audit.verified(kept.len(), purged.len()))
+    }
+
+    /// Logs that a closed run's pieces are to go, and returns the files that no other run needs.
+    /// They are removed once that is committed.
+    pub fn purge(&mut self, id: RunId, mut by: Sender) -> Result<Vec<std::path::PathBuf>, Error> {
+        self.respell(&mut by);
+        let audit = self.audit(id)?;
+        let run = audit.run.as_ref().ok_or(Error::NeverStarted(id))?;
+        let closed = audit.events.last().map(|last| last.at).filter(|_| run.state.close.is_some());
+        let closed = closed.ok_or_else(|| Error::Unable(format!("run {id} is still open, and needs its pieces")))?;
+        if by.identified == Identified::Job
+            || run.owner(&self.directory).is_some_and(|owner| !owner.names.contains(&by.name))
+        {
+            return Err(Error::Unable(format!("only the owner of run {id} may purge it")));
+        }
+        self.log(id, &LogEntry::Purged { at: self.now, by })?;
+        let mut users: HashMap<Digest, Vec<RunId>> =
+            audit.pieces().into_iter().map(|piece| (piece.digest, Vec::new())).collect();
+        self.store.lines_with_pieces(|run, line| {
+            pieces_in(line)
+                .iter()
+                .for_each(|piece| users.get_mut(&piece.digest).into_iter().for_each(|runs| runs.push(run)));
+        })?;
+        let (store, mut unneeded) = (Pieces::new(&self.folder), Vec::new());
+        for (digest, runs) in users {
+            let path = store.path(digest);
+            let Ok(stored) = path.metadata() else { continue };
+            // A piece stored again in the last moments may belong to an event that is not yet committed.
+            let stored = Timestamp::try_from(stored.modified().map_err(at(&path))?).unwrap_or(Timestamp::MAX);
+            let is_arriving = stored > closed && self.now.duration_since(stored).as_secs() < 1;
+            if !is_arriving
+                && runs
+                    .into_iter()
+                    .map(|run| self.is_purged(run))
+                    .collect::<Result<Vec<_>, _>>()?
+                    .into_iter()
+                    .all(|purged| purged)
+            {
+                unneeded.push(path);
+            }
+        }
+        Ok(unneeded)
+    }
+}

@@ -1,0 +1,146 @@
+//! What a channel may ask of a desk: start a run, pass on a message or a reply, carry a run on.
+
+use super::coordinator::nonce;
+use super::{Desk, Error, LogEntry, scrub};
+use crate::engine::{Heard, Input, Message, Refusal, Stage, Trigger};
+use crate::event::{Content, Identified, Origin, Outcome, RunId, Sender};
+use crate::plan::PhaseId;
+use crate::workspace::Document;
+
+/// What came of a trigger.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Opened {
+    /// A new run, which may be queued.
+    Started(RunId),
+    /// The run in flight that the trigger was joined to.
+    Joined(RunId),
+    /// The record of the refusal.
+    Refused(RunId, Vec<Refusal>),
+}
+
+impl Opened {
+    pub fn run(&self) -> RunId {
+        let (Self::Started(run) | Self::Joined(run) | Self::Refused(run, _)) = self;
+        *run
+    }
+}
+
+/// What came of a message.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    /// The run to follow from here: the one addressed, or the linked record that the message opened.
+    pub run: RunId,
+    pub heard: Result<Heard, Refusal>,
+}
+
+impl Desk {
+    pub fn start(&mut self, document: &Document, mut trigger: Trigger) -> Result<Opened, Error> {
+        scrub::trigger(&mut trigger);
+        self.respell(&mut trigger.by);
+        let (by, nonce) = (trigger.by.clone(), nonce()?);
+        let start = document.process.clone().and_then(|process| trigger.into_start(&process, self.world(), nonce));
+        let opened = self.open_document(document, by, start)?;
+        self.carry_effects()?;
+        Ok(opened)
+    }
+
+    /// Takes a message for a run, or for a run inside it: one that `inner` names, or that the path of
+    /// the message's phase leads to.
+    pub fn send(&mut self, id: RunId, inner: Option<RunId>, mut message: Message) -> Result<Receipt, Error> {
+        scrub::message(&mut message);
+        self.respell(&mut message.by);
+        let addressed = self.addressed(id, inner, &mut message)?;
+        let mut receipt = Receipt { run: id, heard: self.act(addressed, |turn| turn.hear(&message))? };
+        if let Ok(Heard::Link { origin, phase, why }) = receipt.heard.clone() {
+            match self.link(id, &message, origin, phase.map(|phase| (phase, why)))? {
+                Ok(linked) => receipt.run = linked,
+                Err(refusal) => receipt.heard = Err(refusal),
+            }
+        }
+        if let (Err(reason), true) = (&receipt.heard, self.run(addressed)?.state.close.is_some()) {
+            self.log(addressed, &LogEntry::Refused { at: self.now, refusal: message.refused(reason.clone()) })?;
+        }
+        Ok(receipt)
+    }
+
+    /// Takes a holder's reply. A test run may follow it with a message before anything else starts.
+    pub fn give(
+        &mut self,
+        id: RunId,
+        mut input: Input,
+        mut then: Option<Message>,
+    ) -> Result<Option<Result<Heard, Refusal>>, Error> {
+        scrub::input(&mut input);
+        then.iter_mut().for_each(scrub::message);
+        self.act(id, |turn| {
+            turn.take(input);
+            then.map(|message| turn.hear(&message))
+        })
+    }
+
+    /// Recovers a run's lost jobs and fires its timers, and does the same for the runs inside it.
+    pub fn carry_on(&mut self, id: RunId) -> Result<(), Error> {
+        match self.act(id, |_| ()) {
+            Err(Error::NeverStarted(_)) => return Ok(()),
+            outcome => outcome?,
+        }
+        self.inner_runs(id)?.into_iter().try_for_each(|inner| self.act(inner, |_| ()))
+    }
+
+    pub(super) fn respell(&self, sender: &mut Sender) {
+        if sender.identified != Identified::TestCase {
+            sender.name = self.directory.spelling(&sender.name);
+        }
+    }
+
+    fn addressed(&mut self, id: RunId, inner: Option<RunId>, message: &mut Message) -> Result<RunId, Error> {
+        if let Some(inner) = inner.filter(|&inner| inner != id) {
+            let is_inside = self.run(inner)?.state.parents.iter().any(|parent| parent.run == id)
+                || self.inner_runs(id)?.contains(&inner);
+            if !is_inside {
+                return Err(Error::Unable(format!("that ask belongs to run {inner}, which is not inside run {id}")));
+            }
+            message.phase = message.phase.take().and_then(|path| path.rsplit('/').next().map(str::to_owned));
+            return Ok(inner);
+        }
+        let mut at = id;
+        while let Some((outer, rest)) = message.phase.as_ref().and_then(|path| path.split_once('/')) {
+            let run = self.run(at)?;
+            let Some(&Stage::Working { inner: Some(inner), .. }) =
+                run.process.find(outer).map(|outer| &run[outer].stage)
+            else {
+                break;
+            };
+            (at, message.phase) = (inner, Some(rest.to_owned()));
+        }
+        Ok(at)
+    }
+
+    fn link(
+        &mut self,
+        id: RunId,
+        message: &Message,
+        origin: Origin,
+        revised: Option<(PhaseId, Content)>,
+    ) -> Result<Result<RunId, Refusal>, Error> {
+        // Two records going on from one would each do the remaining work.
+        for later in self.store.successors(id)? {
+            let run = self.run(later)?;
+            let came_to_nothing =
+                run.is_revision() && run.state.close.as_ref().is_some_and(|close| close.outcome == Outcome::Abandoned);
+            if !came_to_nothing || (origin == Origin::Resumes && self.run(id)?.is_revision()) {
+                return Ok(Err(format!("run {later} already follows run {id}; send this there")));
+            }
+        }
+        let nonce = nonce()?;
+        let run = self.run(id)?;
+        let (process, (start, opening)) = (run.process.clone(), run.follow(message.by.clone(), revised, nonce));
+        let opened = self.open_run(process, start, opening)?;
+        self.carry_effects()?;
+        Ok(if let Opened::Refused(_, reasons) = opened { Err(reasons.join("; ")) } else { Ok(opened.run()) })
+    }
+
+    pub(super) fn log(&self, id: RunId, entry: &LogEntry) -> Result<(), Error> {
+        Ok(self.store.add_to_log(id, &serde_json::to_string(entry).map_err(|error| Error::broken(id, error))?)?)
+    }
+}

@@ -1,0 +1,397 @@
+//! Where a run stands, as users and scripts are told it. These types are protocol, and are not stored.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Desk, Error};
+use crate::digest::Digest;
+use crate::engine::{Material, OpenAsk, Run, Stage};
+use crate::event::{AskId, AskKind, Fact, Outcome, People, Piece, RunId, spelling};
+use crate::money::Money;
+use crate::plan::{Level, Name, PhaseId};
+use crate::store::{Listed, ListedAsk, Pieces, Standing};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Status {
+    pub run: RunId,
+    pub process: String,
+    pub version: Option<u32>,
+    pub state: RunState,
+    pub outcome: Option<Outcome>,
+    pub goal_reached: Option<bool>,
+    /// Why it closed, or why it was refused.
+    pub reasons: Vec<String>,
+    pub waiting: Vec<Waiting>,
+    pub working: Vec<Working>,
+    /// The run that this one is queued behind.
+    pub behind: Option<RunId>,
+    /// The closed record that this one revises or resumes.
+    pub follows: Option<RunId>,
+    /// When a timer of this run, or of one inside it, is next due.
+    pub wake: Option<Timestamp>,
+    pub budget: Option<Money>,
+    pub committed: Option<Money>,
+    pub result: Vec<MaterialView>,
+    pub open: Vec<String>,
+    pub notes: Vec<String>,
+    pub not_enforced: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub phases: Vec<PhaseView>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunState {
+    Working,
+    Waiting,
+    Queued,
+    Closed,
+    #[default]
+    Refused,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Waiting {
+    /// `None` when only time is awaited.
+    pub ask: Option<AskRef>,
+    /// `outer/inner` for a phase of an inner run. `None` for the run as a whole.
+    pub phase: Option<String>,
+    pub on: String,
+    /// Those of the people asked who have yet to answer.
+    pub people: Vec<Name>,
+    #[serde(rename = "for")]
+    pub what: WaitingFor,
+    pub since: Timestamp,
+    pub until: Option<Timestamp>,
+    pub question: String,
+    pub choices: Vec<ChoiceView>,
+    pub materials: Vec<MaterialView>,
+    pub shown: Option<Digest>,
+    /// The command that moves it, filled in by the channel.
+    pub command: String,
+}
+
+/// An ask's id as people see it: the asking run's id, a dot, and the ask's number within that run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(into = "String")]
+pub struct AskRef {
+    /// `None` when only the number was given.
+    pub run: Option<RunId>,
+    pub number: AskId,
+}
+
+impl fmt::Display for AskRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.run.iter().try_for_each(|run| write!(f, "{run}."))?;
+        self.number.fmt(f)
+    }
+}
+
+impl From<AskRef> for String {
+    fn from(ask: AskRef) -> Self {
+        ask.to_string()
+    }
+}
+
+impl FromStr for AskRef {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORM: &str = "an ask's id looks like 12.3, and `aproc status RUN` shows it";
+        let (run, number) = text.split_once('.').map_or((None, text), |(run, number)| (Some(run), number));
+        Ok(Self {
+            run: run.map(str::parse).transpose().map_err(|_| FORM)?,
+            number: AskId(number.parse().map_err(|_| FORM)?),
+        })
+    }
+}
+
+/// A run in a list, read from the store's tables with no replay.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub run: RunId,
+    pub process: String,
+    pub started: Timestamp,
+    pub state: RunState,
+    pub outcome: Option<Outcome>,
+    pub goal_reached: Option<bool>,
+    pub wake: Option<Timestamp>,
+    pub waiting: Vec<SummaryAsk>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SummaryAsk {
+    pub ask: AskRef,
+    pub phase: Option<String>,
+    pub on: String,
+    #[serde(rename = "for")]
+    pub what: AskKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WaitingFor {
+    Time,
+    #[serde(untagged)]
+    Ask(AskKind),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ChoiceView {
+    pub say: String,
+    pub effect: String,
+    /// Filled in by the channel.
+    pub command: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct MaterialView {
+    pub label: String,
+    pub words: String,
+    pub pieces: Vec<PieceView>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PieceView {
+    pub name: String,
+    pub size: u64,
+    pub digest: Digest,
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Working {
+    pub phase: String,
+    pub holder: Name,
+    pub since: Timestamp,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PhaseView {
+    pub name: Name,
+    pub level: Level,
+    pub state: &'static str,
+}
+
+impl Desk {
+    /// First moves any ask whose role has changed hands, so it must be called in a transaction that may write.
+    pub fn status(&mut self, id: RunId) -> Result<Status, Error> {
+        match self.run(id) {
+            Err(Error::NeverStarted(_)) => return self.refused_status(id),
+            outcome => outcome?,
+        };
+        let mut status = self.own_status(id);
+        let mut runs = vec![(id, String::new())];
+        while let Some((id, path)) = runs.pop() {
+            self.run(id)?;
+            if !self.runs[&id].is_reviewed {
+                self.turn(id, |turn| turn.move_asks())?;
+                self.carry_effects()?;
+            }
+            self.add_waits(&self.runs[&id].run, &path, &mut status, &mut runs);
+        }
+        if !status.working.is_empty() {
+            status.state = RunState::Working;
+        }
+        Ok(status)
+    }
+
+    /// The status with a line for every phase.
+    pub fn full_status(&mut self, id: RunId) -> Result<Status, Error> {
+        let mut status = self.status(id)?;
+        if let Some(run) = self.runs.get(&id).map(|loaded| &loaded.run) {
+            let view = |id| PhaseView {
+                name: run.process.plan[id].name.clone(),
+                level: run.level(id),
+                state: stage_in_words(&run[id].stage),
+            };
+            status.phases = run.process.plan.ids().map(view).collect();
+        }
+        Ok(status)
+    }
+
+    /// The latest runs, newest first.
+    pub fn summaries(&self, most: u32, open_only: bool) -> Result<Vec<Summary>, Error> {
+        let summary = |Listed { id, process, started, standing, wake }| {
+            let ask = |ListedAsk { ask, person, phase, kind }| SummaryAsk {
+                ask: AskRef { run: Some(id), number: ask },
+                phase,
+                on: person,
+                what: kind,
+            };
+            let waiting: Vec<_> = self.store.asks(id)?.into_iter().map(ask).collect();
+            let (state, outcome) = match standing {
+                Standing::Queued => (RunState::Queued, None),
+                Standing::Working => (RunState::Working, None),
+                Standing::Waiting => (RunState::Waiting, None),
+                Standing::Reached | Standing::Completed => (RunState::Closed, Some(Outcome::Completed)),
+                Standing::Abandoned => (RunState::Closed, Some(Outcome::Abandoned)),
+                Standing::Refused => (RunState::Refused, None),
+            };
+            let goal_reached = outcome.map(|_| standing == Standing::Reached);
+            Ok(Summary { run: id, process, started, state, outcome, goal_reached, wake, waiting })
+        };
+        self.store.runs(most, open_only)?.into_iter().map(summary).collect()
+    }
+
+    fn refused_status(&mut self, run: RunId) -> Result<Status, Error> {
+        match self.audit(run)?.events.pop().map(|event| event.fact) {
+            Some(Fact::StartRefused { process, reasons, .. }) => {
+                Ok(Status { run, process, reasons, ..Status::default() })
+            }
+            _ => Err(Error::broken(run, "it does not begin with a start")),
+        }
+    }
+
+    fn own_status(&self, id: RunId) -> Status {
+        let run = &self.runs[&id].run;
+        let (state, close) = (&run.state, run.state.close.as_deref());
+        let results = close.iter().flat_map(|_| run.results()).filter_map(|id| run[id].result.as_ref());
+        Status {
+            run: id,
+            process: state.start.process.clone(),
+            version: Some(state.start.version),
+            state: match (close, state.admitted) {
+                (Some(_), _) => RunState::Closed,
+                (None, None) => RunState::Queued,
+                (None, Some(_)) => RunState::Waiting,
+            },
+            outcome: close.map(|close| close.outcome),
+            goal_reached: close.map(|close| close.goal_reached),
+            reasons: close.iter().map(|close| close.why.clone()).collect(),
+            behind: state.behind.filter(|_| state.admitted.is_none()),
+            follows: state.start.follows.as_ref().map(|earlier| earlier.run),
+            budget: state.purse.budget.clone(),
+            committed: state.purse.spent.clone(),
+            result: results
+                .map(|result| self.material(result.from.to_string(), result.substance(), &result.content.pieces))
+                .collect(),
+            open: close
+                .iter()
+                .flat_map(|close| &close.open)
+                .map(|open| format!("{} ({})", open.phase, spelling(&open.left)))
+                .collect(),
+            not_enforced: state.start.not_enforced.clone(),
+            ..Status::default()
+        }
+    }
+
+    /// Adds what one run waits on, with its phases under `path`, and lists the runs inside it.
+    fn add_waits(&self, run: &Run, path: &str, status: &mut Status, inner_runs: &mut Vec<(RunId, String)>) {
+        let whole = path.strip_suffix('/').map(str::to_owned);
+        status.wake = status.wake.into_iter().chain(run.next_wake()).min();
+        status.waiting.extend(run.state.ask.iter().map(|open| self.asking(run, None, whole.clone(), open)));
+        status.notes.extend(run.notes().map(|note| format!("{path}{note}")));
+        if let (Some(behind), None, Some(_)) = (run.state.behind, run.state.admitted, &whole) {
+            let question = format!("the inner run {} is queued behind run {behind}", run.id);
+            status.waiting.push(Waiting::for_time(whole, &format!("run {behind}"), run.state.started, None, question));
+        }
+        for id in run.open() {
+            let (state, phase) = (&run[id], format!("{path}{}", run.process.plan[id].name));
+            let on_the_clock = |until, why: &str| {
+                Waiting::for_time(Some(phase.clone()), "the clock", state.since, Some(until), why.to_owned())
+            };
+            match &state.stage {
+                Stage::Asking(open) => status.waiting.push(self.asking(run, Some(id), Some(phase), open)),
+                Stage::Held { until, why } => status.waiting.push(on_the_clock(*until, why)),
+                Stage::Resting => status
+                    .notes
+                    .extend(state.pass.next_tick.map(|next| format!("{phase} next comes round at {next:.0}"))),
+                Stage::Working { inner: Some(inner), .. } => inner_runs.push((*inner, format!("{phase}/"))),
+                Stage::Working { job, .. } if self.lease.is_live(job.epoch) => {
+                    status.working.push(Working { phase, holder: job.to.clone(), since: state.since });
+                }
+                Stage::Working { job, .. } => {
+                    let question = format!("the runner stopped while {} had the work", job.to);
+                    status.waiting.push(Waiting::for_time(Some(phase), "a runner", state.since, None, question));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn asking(
+        &self,
+        run: &Run,
+        id: Option<PhaseId>,
+        phase: Option<String>,
+        OpenAsk { ask, since }: &OpenAsk,
+    ) -> Waiting {
+        let materials = id.into_iter().flat_map(|id| run.materials(id));
+        let people = run.yet_to_answer(ask);
+        Waiting {
+            ask: Some(AskRef { run: Some(run.id), number: ask.ask }),
+            phase,
+            on: People { names: people.clone(), all: ask.on.all }.to_string(),
+            people,
+            what: WaitingFor::Ask(ask.kind),
+            since: *since,
+            until: None,
+            question: ask.question.clone(),
+            choices: ask
+                .choices
+                .iter()
+                .map(|choice| ChoiceView {
+                    say: choice.say.clone(),
+                    effect: choice.effect.clone(),
+                    command: String::new(),
+                })
+                .collect(),
+            materials: materials
+                .map(|Material { label, words, pieces }| self.material(label, words.to_owned(), pieces))
+                .collect(),
+            shown: Some(ask.shown),
+            command: String::new(),
+        }
+    }
+
+    fn material(&self, label: String, words: String, pieces: &[Piece]) -> MaterialView {
+        let path = |piece: &Piece| Pieces::new(&self.folder).path(piece.digest);
+        let view = |piece: &Piece| PieceView {
+            name: piece.name.to_string(),
+            size: piece.size,
+            digest: piece.digest,
+            path: path(piece),
+        };
+        MaterialView { label, words, pieces: pieces.iter().map(view).collect() }
+    }
+}
+
+impl Waiting {
+    fn for_time(phase: Option<String>, on: &str, since: Timestamp, until: Option<Timestamp>, question: String) -> Self {
+        let (people, choices, materials) = (Vec::new(), Vec::new(), Vec::new());
+        Self {
+            ask: None,
+            phase,
+            on: on.into(),
+            people,
+            what: WaitingFor::Time,
+            since,
+            until,
+            question,
+            choices,
+            materials,
+            shown: None,
+            command: String::new(),
+        }
+    }
+}
+
+fn stage_in_words(stage: &Stage) -> &'static str {
+    match stage {
+        Stage::Pending => "not started",
+        Stage::Parked => "withdrawn",
+        Stage::Ready | Stage::Working { .. } => "working",
+        Stage::Held { .. } | Stage::Asking(_) => "waiting",
+        Stage::Resting => "live",
+        Stage::Closed => "closed",
+        Stage::NotEntered { passed_over: true } => "passed over",
+        Stage::NotEntered { passed_over: false } => "not entered",
+        Stage::CutOff => "cut off",
+        Stage::HandedOver { .. } | Stage::GivenUp { .. } | Stage::Stopped => "unfinished",
+    }
+}

@@ -1,0 +1,361 @@
+//! The tokio side: one task owns the desk, groups whatever has come in into one commit, and then
+//! starts and stops holders.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::{self, JoinError, JoinSet};
+use tokio::time::{Instant, sleep_until};
+
+use super::{Committed, Desk, Error, Opened, Receipt, Status};
+use crate::engine::{Input, Message, Reply, Trigger};
+use crate::event::{Event, Fault, JobId, RunId};
+use crate::holder::{Holders, Recall, Work};
+use crate::plan::PhaseId;
+use crate::workspace::Document;
+
+/// How often a runner with work out looks for what other processes have decided about it.
+const POLL: Duration = Duration::from_millis(50);
+const LARGEST_BATCH: usize = 1024;
+const IDLE_RUNS_IN_MEMORY: usize = 64;
+
+/// Sees each event once it is on disk.
+pub type Observer = Box<dyn FnMut(RunId, &Event) + Send>;
+
+/// A handle on a running supervisor. Clones share it.
+#[derive(Clone)]
+pub struct Runner {
+    commands: mpsc::UnboundedSender<Command>,
+    stopped: Arc<OnceLock<String>>,
+}
+
+enum Command {
+    Request(Box<dyn Request>),
+    /// Answers once nothing is out for the run and those inside it, or for any run.
+    Rest(Option<RunId>, oneshot::Sender<()>),
+    WindDown,
+    Stop(oneshot::Sender<()>),
+}
+
+/// Work for a transaction. It is attempted again, alone, if another request spoils their shared commit.
+trait Request: Send {
+    fn attempt(&mut self, desk: &mut Desk) -> Result<(), Error>;
+    fn finish(self: Box<Self>, committed: Result<(), Error>);
+}
+
+struct Call<F, T> {
+    work: F,
+    value: Option<T>,
+    answer: oneshot::Sender<Result<T, Error>>,
+}
+
+impl<F: FnMut(&mut Desk) -> Result<T, Error> + Send, T: Send> Request for Call<F, T> {
+    fn attempt(&mut self, desk: &mut Desk) -> Result<(), Error> {
+        (self.work)(desk).map(|value| self.value = Some(value))
+    }
+
+    fn finish(self: Box<Self>, committed: Result<(), Error>) {
+        let Self { value, answer, .. } = *self;
+        if let Some(outcome) = committed.map(|()| value).transpose() {
+            let _ = answer.send(outcome);
+        }
+    }
+}
+
+impl Runner {
+    /// Starts the supervisor on the current tokio runtime. It commits on that runtime's thread.
+    pub fn spawn(desk: Desk, holders: Holders, observer: Option<Observer>) -> Self {
+        let (commands, inbox) = mpsc::unbounded_channel();
+        let stopped = Arc::default();
+        let supervisor = Supervisor {
+            desk,
+            holders: Arc::new(holders),
+            observer,
+            commands: commands.downgrade(),
+            stopped: Arc::clone(&stopped),
+            tasks: JoinSet::new(),
+            jobs: HashMap::new(),
+            recalls: HashMap::new(),
+            followed: HashMap::new(),
+            timers: BTreeSet::new(),
+            generation: None,
+            is_winding_down: false,
+            busy: HashMap::new(),
+            resting: HashMap::new(),
+        };
+        tokio::spawn(supervisor.run(inbox));
+        Self { commands, stopped }
+    }
+
+    /// Runs `work` in a transaction, and returns once that is on disk.
+    pub async fn call<T: Send + 'static>(
+        &self,
+        work: impl FnMut(&mut Desk) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.ask(|answer| Command::Request(Box::new(Call { work, value: None, answer }))).await?
+    }
+
+    async fn ask<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, Error> {
+        let (answer, answered) = oneshot::channel();
+        let _ = self.commands.send(command(answer));
+        answered.await.map_err(|_| Error::Stopped(self.stopped.get().cloned().unwrap_or("it was shut down".into())))
+    }
+
+    pub async fn start(&self, document: Arc<Document>, trigger: Trigger) -> Result<Opened, Error> {
+        self.call(move |desk| desk.start(&document, trigger.clone())).await
+    }
+
+    pub async fn send(&self, run: RunId, message: Message) -> Result<Receipt, Error> {
+        self.call(move |desk| desk.send(run, None, message.clone())).await
+    }
+
+    pub async fn carry_on(&self, run: RunId) -> Result<(), Error> {
+        self.call(move |desk| desk.carry_on(run)).await
+    }
+
+    /// Waits until this runner has carried a run as far as it can go, and says where that is.
+    pub async fn rest(&self, run: RunId) -> Result<Status, Error> {
+        self.ask(|answer| Command::Rest(Some(run), answer)).await?;
+        self.call(move |desk| desk.status(run)).await
+    }
+
+    /// Waits until this runner has no job out and no retry to make, in any run.
+    pub async fn idle(&self) -> Result<(), Error> {
+        self.ask(|answer| Command::Rest(None, answer)).await
+    }
+
+    /// Like [`Self::idle`], but from now on no timer starts new work in a run that is at rest.
+    pub async fn wind_down(&self) -> Result<(), Error> {
+        let _ = self.commands.send(Command::WindDown);
+        self.idle().await
+    }
+
+    /// Stops every holder. Their jobs are recovered when their runs are next carried on.
+    pub async fn stop(&self) {
+        let _ = self.ask(Command::Stop).await;
+    }
+}
+
+struct Supervisor {
+    desk: Desk,
+    holders: Arc<Holders>,
+    observer: Option<Observer>,
+    commands: mpsc::WeakUnboundedSender<Command>,
+    stopped: Arc<OnceLock<String>>,
+    tasks: JoinSet<Result<(), Error>>,
+    jobs: HashMap<task::Id, Out>,
+    /// Dropping one recalls its job.
+    recalls: HashMap<(RunId, JobId), (PhaseId, watch::Sender<()>)>,
+    followed: HashMap<RunId, Followed>,
+    timers: BTreeSet<(Timestamp, RunId)>,
+    /// The store's generation when other processes' commits were last looked for.
+    generation: Option<i64>,
+    is_winding_down: bool,
+    /// For each outermost run, how many runs at or inside it are busy.
+    busy: HashMap<RunId, usize>,
+    resting: HashMap<Option<RunId>, Vec<oneshot::Sender<()>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Out {
+    run: RunId,
+    phase: PhaseId,
+    job: JobId,
+}
+
+/// A run that has jobs out or a timer set.
+struct Followed {
+    root: RunId,
+    jobs: usize,
+    wake: Option<Timestamp>,
+    is_busy: bool,
+    is_closed: bool,
+}
+
+impl Supervisor {
+    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
+        let (mut batch, mut stopping) = (Vec::new(), Vec::new());
+        let mut alarm = std::pin::pin!(sleep_until(Instant::now() + POLL));
+        while stopping.is_empty() && self.stopped.get().is_none() {
+            tokio::select! {
+                biased;
+                () = &mut alarm, if !self.followed.is_empty() => {
+                    self.look_around();
+                    alarm.as_mut().reset(Instant::now() + self.pause());
+                }
+                Some(ended) = self.tasks.join_next_with_id() => self.job_ended(ended),
+                count = inbox.recv_many(&mut batch, LARGEST_BATCH) => match count {
+                    0 => break,
+                    _ => self.obey(batch.drain(..), &mut stopping),
+                },
+            }
+        }
+        drop(inbox);
+        self.recalls.clear();
+        while self.tasks.join_next().await.is_some() {}
+        drop(self);
+        stopping.into_iter().for_each(|answer| _ = answer.send(()));
+    }
+
+    fn obey(&mut self, commands: impl Iterator<Item = Command>, stopping: &mut Vec<oneshot::Sender<()>>) {
+        let (mut requests, mut rests) = (Vec::new(), Vec::new());
+        for command in commands {
+            match command {
+                Command::Request(request) => requests.push(request),
+                Command::Rest(run, answer) => rests.push((run, answer)),
+                Command::WindDown => self.is_winding_down = true,
+                Command::Stop(answer) => stopping.push(answer),
+            }
+        }
+        self.commit(requests);
+        for (run, answer) in rests {
+            let root = run.map(|run| self.followed.get(&run).map_or(run, |followed| followed.root));
+            self.resting.entry(root).or_default().push(answer);
+            self.release(root);
+        }
+    }
+
+    fn commit(&mut self, mut requests: Vec<Box<dyn Request>>) {
+        if requests.is_empty() {
+            return;
+        }
+        match self.transact(|desk| requests.iter_mut().try_for_each(|request| request.attempt(desk))) {
+            Ok(()) => requests.into_iter().for_each(|request| request.finish(Ok(()))),
+            Err(error) if requests.len() == 1 => requests.remove(0).finish(Err(error)),
+            Err(_) => requests.into_iter().for_each(|request| self.commit(vec![request])),
+        }
+    }
+
+    fn transact(&mut self, work: impl FnOnce(&mut Desk) -> Result<(), Error>) -> Result<(), Error> {
+        let ((), Committed { events, sends, recalls, touched }) = self.desk.transact(Timestamp::now, work)?;
+        if let Some(observer) = &mut self.observer {
+            events.iter().for_each(|(run, event)| observer(*run, event));
+        }
+        recalls.iter().for_each(|job| drop(self.recalls.remove(job)));
+        for run in &touched {
+            let fresh = Followed { root: run.root, jobs: 0, wake: None, is_busy: false, is_closed: false };
+            let followed = self.followed.entry(run.run).or_insert(fresh);
+            if followed.wake != run.wake {
+                followed.wake.map(|wake| self.timers.remove(&(wake, run.run)));
+                self.timers.extend(run.wake.map(|wake| (wake, run.run)));
+            }
+            (followed.wake, followed.is_closed) = (run.wake, run.is_closed);
+        }
+        sends.into_iter().for_each(|work| self.give(work));
+        // Runs that became busy are counted before any that came to rest can release a waiter.
+        let rested: Vec<_> = touched.iter().filter_map(|run| self.recount(run.run)).collect();
+        rested.into_iter().for_each(|root| self.release(Some(root)));
+        self.desk.trim(IDLE_RUNS_IN_MEMORY + 2 * self.busy.len(), |run| {
+            self.followed.get(&run).is_some_and(|run| run.is_busy)
+        });
+        Ok(())
+    }
+
+    fn give(&mut self, work: Work) {
+        let Some(commands) = self.commands.upgrade() else { return };
+        let (runner, holders) = (Runner { commands, stopped: self.stopped.clone() }, self.holders.clone());
+        let out @ Out { run, phase, job } = Out { run: work.run, phase: work.phase_id, job: work.job.job };
+        let (keep, recall) = Recall::pair();
+        let agent = work.job.to.clone();
+        let task = self.tasks.spawn(async move {
+            let reply = holders.give(work, recall.clone()).await;
+            let delivered = matches!(reply, Reply::Delivered(_) | Reply::Question(_) | Reply::Conflict(_));
+            if delivered || !recall.has_fired() {
+                runner
+                    .call(move |desk| desk.give(run, Input::Reply { phase, job, reply: reply.clone() }, None))
+                    .await?;
+            }
+            holders.tidy(&agent, run, phase, job, delivered);
+            Ok(())
+        });
+        self.jobs.insert(task.id(), out);
+        self.recalls.insert((run, job), (phase, keep));
+        self.followed.entry(run).and_modify(|followed| followed.jobs += 1);
+    }
+
+    fn job_ended(&mut self, ended: Result<(task::Id, Result<(), Error>), JoinError>) {
+        let task = ended.as_ref().map_or_else(JoinError::id, |(task, _)| *task);
+        let Some(Out { run, phase, job }) = self.jobs.remove(&task) else { return };
+        let recorded = ended.map_or_else(
+            |panic| {
+                let reply = Reply::Failed { fault: Fault::Crashed, cause: format!("the holder crashed: {panic}") };
+                self.transact(|desk| desk.give(run, Input::Reply { phase, job, reply }, None).map(drop))
+            },
+            |(_, recorded)| recorded,
+        );
+        self.stop_on(recorded);
+        self.followed.entry(run).and_modify(|followed| followed.jobs -= 1);
+        if let Some(root) = self.recount(run).filter(|_| self.stopped.get().is_none()) {
+            self.release(Some(root));
+        }
+    }
+
+    /// A reply that cannot be recorded leaves its job out under a live lease. Stopping frees the lease,
+    /// so that the job can be recovered.
+    fn stop_on(&mut self, outcome: Result<(), Error>) {
+        if let Err(error) = outcome {
+            let _ = self.stopped.set(error.to_string());
+        }
+    }
+
+    /// Notes whether a run is busy. Returns its outermost run if it has just come to rest.
+    fn recount(&mut self, run: RunId) -> Option<RunId> {
+        let followed = self.followed.get_mut(&run)?;
+        let (root, is_busy) = (followed.root, followed.jobs > 0 || self.desk.is_retrying(run));
+        let was_busy = std::mem::replace(&mut followed.is_busy, is_busy);
+        if !is_busy && followed.wake.is_none() && self.followed.remove(&run).is_some_and(|followed| followed.is_closed)
+        {
+            self.holders.sweep(run);
+        }
+        if is_busy != was_busy {
+            let count = self.busy.entry(root).or_default();
+            *count = if is_busy { *count + 1 } else { *count - 1 };
+            if *count == 0 {
+                self.busy.remove(&root);
+            }
+        }
+        (was_busy && !is_busy).then_some(root)
+    }
+
+    fn release(&mut self, root: Option<RunId>) {
+        let rested = root.filter(|root| !self.busy.contains_key(root)).map(Some);
+        for key in rested.into_iter().chain(self.busy.is_empty().then_some(None)) {
+            self.resting.remove(&key).into_iter().flatten().for_each(|answer| _ = answer.send(()));
+        }
+    }
+
+    fn pause(&self) -> Duration {
+        let next = self.timers.first().map(|(wake, _)| wake.duration_since(Timestamp::now()));
+        next.map_or(POLL, |wait| Duration::try_from(wait).unwrap_or_default().min(POLL))
+    }
+
+    /// Fires due timers, and recalls the jobs that another process has withdrawn.
+    fn look_around(&mut self) {
+        let now = Timestamp::now();
+        if self.is_winding_down {
+            self.timers.retain(|(_, run)| self.followed.get(run).is_some_and(|run| run.is_busy));
+        }
+        let due: Vec<_> = self.timers.iter().take_while(|(wake, _)| *wake <= now).map(|&(_, run)| run).collect();
+        let generation = self.desk.store.generation().ok();
+        let is_behind = std::mem::replace(&mut self.generation, generation) != generation;
+        if due.is_empty() && !is_behind {
+            return;
+        }
+        let busy = self.followed.iter().filter(|(_, run)| is_behind && run.is_busy).map(|(&run, _)| run);
+        let runs: Vec<_> = due.into_iter().chain(busy).collect();
+        let jobs: Vec<_> = self.recalls.iter().map(|(&(run, job), &(phase, _))| Out { run, phase, job }).collect();
+        let looked = self.transact(|desk| {
+            runs.into_iter().try_for_each(|run| desk.act(run, |_| ()))?;
+            for Out { run, phase, job } in jobs {
+                if desk.run(run)?[phase].job().is_none_or(|out| out.job != job) {
+                    desk.pending.committed.recalls.push((run, job));
+                }
+            }
+            Ok(())
+        });
+        self.stop_on(looked);
+    }
+}

@@ -1,0 +1,192 @@
+//! Reads `aproc.toml`. An unknown setting, or a name that stands for nobody, is an error.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+use serde::Deserialize;
+
+use super::Workspace;
+use crate::engine::{Agent, Directory, Holder, role_key};
+use crate::event::People;
+use crate::money::Money;
+use crate::plan::MediaType;
+
+/// How to start a command holder.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub command: Vec<String>,
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    people: BTreeMap<String, Person>,
+    agents: BTreeMap<String, AgentEntry>,
+    roster: BTreeMap<String, Holders>,
+    run: RunSettings,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Person {
+    email: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct AgentEntry {
+    command: Vec<String>,
+    cwd: Option<PathBuf>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    timeout: Option<Time>,
+    reaches_outside: Option<bool>,
+    #[serde(default)]
+    idempotent: bool,
+    price: Option<Money>,
+    #[serde(default)]
+    agreed: bool,
+    #[serde(default)]
+    accepts: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a name, { any = [names] } or { all = [names] }")]
+enum Holders {
+    One(String),
+    Several(Several),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Several {
+    Any(Vec<String>),
+    All(Vec<String>),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct RunSettings {
+    retry: Retry,
+    allowance: Option<u32>,
+    max_jobs: Option<std::num::NonZeroU16>,
+    time_zone: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Retry {
+    attempts: Option<u32>,
+    infrastructure_attempts: Option<u32>,
+    backoff: Option<Time>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Time(SignedDuration);
+
+impl TryFrom<toml::Value> for Time {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let time = match value {
+            toml::Value::Integer(seconds) => Some(SignedDuration::from_secs(seconds)),
+            toml::Value::Float(seconds) => SignedDuration::try_from_secs_f64(seconds).ok(),
+            toml::Value::String(text) => {
+                text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).ok()
+            }
+            _ => None,
+        };
+        time.filter(|time| !time.is_negative())
+            .map(Self)
+            .ok_or("write a length of time, such as \"90s\", \"5 minutes\" or \"2 days\"")
+    }
+}
+
+pub fn read(text: &str, mut workspace: Workspace) -> Result<Workspace, String> {
+    let config: Config = toml::from_str(text).map_err(|error| error.to_string().trim_end().to_owned())?;
+    let directory = &mut workspace.directory;
+    for (name, person) in &config.people {
+        require_new(directory, name)?;
+        directory.add_person(name);
+        if let Some(email) = person.email.as_ref().filter(|email| role_key(email) != role_key(name)) {
+            require_new(directory, email)?;
+            directory.names.insert(role_key(email), Holder::People(People::one(name.as_str().into())));
+        }
+    }
+    for (name, entry) in config.agents {
+        require_new(directory, &name)?;
+        directory.add_agent(&name, agent(&entry).map_err(|why| format!("[agents.{name}]: {why}"))?);
+        let cwd = entry.cwd.map_or_else(|| workspace.root.clone(), |cwd| workspace.root.join(cwd));
+        workspace.programs.insert(name.into(), Program { command: entry.command, cwd, env: entry.env });
+    }
+    for (role, holders) in config.roster {
+        let holder = holder(directory, holders).map_err(|why| format!("[roster] \"{role}\": {why}"))?;
+        if directory.roster.insert(role_key(&role), holder).is_some() {
+            return Err(format!("[roster] names \"{role}\" twice; case and `(person)` do not tell roles apart"));
+        }
+    }
+    let (run, settings) = (config.run, &mut directory.settings);
+    settings.attempts = run.retry.attempts.unwrap_or(settings.attempts);
+    settings.infrastructure_attempts = run.retry.infrastructure_attempts.unwrap_or(settings.infrastructure_attempts);
+    settings.backoff = run.retry.backoff.map_or(settings.backoff, |time| time.0);
+    settings.allowance = run.allowance.unwrap_or(settings.allowance);
+    let named_zone = run
+        .time_zone
+        .map(|zone| TimeZone::get(&zone).map_err(|_| format!("[run] time-zone: there is no zone \"{zone}\"")));
+    settings.time_zone = named_zone.transpose()?.unwrap_or_else(TimeZone::system);
+    workspace.max_jobs = run.max_jobs.map_or(workspace.max_jobs, |most| most.get().into());
+    Ok(workspace)
+}
+
+fn require_new(directory: &Directory, name: &str) -> Result<(), String> {
+    match directory.named(name) {
+        _ if name.trim().is_empty() || name.contains(char::is_control) => Err(format!("{name:?} cannot be a name")),
+        Some(_) => Err(format!("\"{name}\" names two people or agents; case does not tell names apart")),
+        None => Ok(()),
+    }
+}
+
+fn agent(entry: &AgentEntry) -> Result<Agent, String> {
+    if entry.command.first().is_none_or(String::is_empty) {
+        return Err("`command` must start with a program".into());
+    } else if entry.timeout.as_ref().is_some_and(|time| time.0.is_zero()) {
+        return Err("`timeout` must be more than zero".into());
+    } else if let Some(bad) = entry.accepts.iter().find(|media| !media.contains('/')) {
+        return Err(format!("`accepts` lists media types such as \"application/json\", and \"{bad}\" is not one"));
+    }
+    Ok(Agent {
+        reaches_outside: entry.reaches_outside.unwrap_or(Agent::default().reaches_outside),
+        idempotent: entry.idempotent,
+        price: entry.price.clone().filter(|price| !price.amount.is_zero()),
+        agreed: entry.agreed,
+        timeout: entry.timeout.as_ref().map(|time| time.0),
+        accepts: entry.accepts.iter().map(|media| MediaType(media.to_lowercase())).collect(),
+    })
+}
+
+fn holder(directory: &Directory, holders: Holders) -> Result<Holder, String> {
+    let known =
+        |name: &String| directory.named(name).cloned().ok_or(format!("\"{name}\" is not under [people] or [agents]"));
+    let (listed, all) = match holders {
+        Holders::One(name) => return known(&name),
+        Holders::Several(Several::Any(names)) => (names, false),
+        Holders::Several(Several::All(names)) => (names, true),
+    };
+    let mut names = Vec::new();
+    for name in &listed {
+        match known(name)? {
+            Holder::People(person) if names.contains(&person.names[0]) => {
+                return Err(format!("\"{name}\" is listed twice"));
+            }
+            Holder::People(person) => names.extend(person.names),
+            Holder::Agent(_) => return Err(format!("\"{name}\" is an agent, and only people share a role")),
+        }
+    }
+    let all = all && names.len() > 1;
+    if names.is_empty() { Err("the list is empty".into()) } else { Ok(Holder::People(People { names, all })) }
+}

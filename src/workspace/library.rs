@@ -1,0 +1,111 @@
+//! Documents that are ready to run, and finding one by its id.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::civil::Date;
+
+use crate::check::{self, FileKind, Kind};
+use crate::digest::Digest;
+use crate::engine::Process;
+use crate::files::{self, ReadError};
+use crate::report::one_line;
+
+/// A refusal lists this many of a document's errors.
+const ERRORS_LISTED: usize = 20;
+
+/// A checked document, with the text and the plan that a run pins.
+#[derive(Debug)]
+pub struct Document {
+    pub path: PathBuf,
+    /// Its id, or its path if it has none.
+    pub id: String,
+    pub version: Option<u32>,
+    pub text: String,
+    pub plan_json: String,
+    /// The process, or why it cannot run.
+    pub process: Result<Arc<Process>, Vec<String>>,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        Ok(Self::of(path, &files::read_text(path)?))
+    }
+
+    /// `path` says what kind of file the text is, and names it in errors.
+    pub fn of(path: &Path, text: &str) -> Self {
+        let mut checked = check::check(text, FileKind::of(path));
+        checked.require_runnable();
+        let (shown, plan) = (path.display().to_string(), checked.plan());
+        let plan_json = plan.as_ref().and_then(|plan| serde_json::to_string(plan).ok()).unwrap_or_default();
+        let process = plan
+            .map(|plan| Arc::new(Process::new(plan, Digest::of(&plan_json), checked.text_digest())))
+            .ok_or_else(|| {
+                let kind = match checked.kind() {
+                    Kind::Reference => Some(format!("{shown} is a reference process: it is adopted, not run")),
+                    Kind::Test => Some(format!("{shown} is a test case, not a process")),
+                    Kind::Process => None,
+                };
+                let errors = checked.blocking().take(ERRORS_LISTED).map(|error| one_line(&shown, &checked, error));
+                let more = checked.blocking().count().checked_sub(ERRORS_LISTED).filter(|&more| more > 0);
+                kind.into_iter()
+                    .chain(errors)
+                    .chain(more.map(|more| format!("and {more} more, which `aproc check --runnable` lists")))
+                    .collect()
+            });
+        Self {
+            path: path.to_owned(),
+            id: checked.id().unwrap_or(shown),
+            version: checked.version(),
+            text: checked.block().into_owned(),
+            plan_json,
+            process,
+        }
+    }
+}
+
+/// The documents under a folder. It is read when a run first needs one.
+pub struct Library {
+    folder: PathBuf,
+    found: HashMap<String, Vec<Arc<Document>>>,
+}
+
+impl Library {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, found: HashMap::new() }
+    }
+
+    /// Every document with that id, the highest version first.
+    pub fn versions(&mut self, id: &str) -> &[Arc<Document>] {
+        self.found.entry(id.to_owned()).or_insert_with(|| {
+            let paths = files::walk(&self.folder).0.into_iter().filter(|path| FileKind::of(path) != FileKind::Test);
+            let texts =
+                paths.filter_map(|path| Some((files::read_text(&path).ok().filter(|text| text.contains(id))?, path)));
+            let mut found: Vec<_> = texts
+                .map(|(text, path)| Document::of(&path, &text))
+                .filter(|document| document.id == id)
+                .map(Arc::new)
+                .collect();
+            found.sort_by_key(|document| std::cmp::Reverse(document.version.unwrap_or(u32::MAX)));
+            found
+        })
+    }
+
+    /// The version in effect. One with errors is not passed over for an older one, since that would
+    /// run what its owner has replaced.
+    pub fn effective(&mut self, id: &str, today: Date) -> Result<Arc<Document>, String> {
+        let versions = self.versions(id);
+        let mut begun = versions
+            .iter()
+            .filter(|document| !document.process.as_ref().is_ok_and(|process| process.plan.effective > today));
+        let chosen =
+            begun.next().or(versions.last()).ok_or(format!("the workspace has no document with the id {id}"))?;
+        match begun.find(|other| other.version == chosen.version && other.text != chosen.text) {
+            Some(other) => {
+                Err(format!("{} and {} are both the same version of {id}", chosen.path.display(), other.path.display()))
+            }
+            None => Ok(chosen.clone()),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! A workspace: its `aproc.toml`, its library of documents, and the folder that holds its runs.
+
+mod config;
+mod library;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+pub use config::Program;
+pub use library::{Document, Library};
+
+use crate::engine::Directory;
+use crate::files;
+use crate::plan::Name;
+
+const CONFIG: &str = "aproc.toml";
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    pub root: PathBuf,
+    pub directory: Directory,
+    /// The command of each agent that has one.
+    pub programs: HashMap<Name, Program>,
+    /// The most commands that one runner has going at once.
+    pub max_jobs: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no aproc.toml was found in {} or any folder above it; an empty one is enough to start with", .0.display())]
+    NotFound(PathBuf),
+    #[error(transparent)]
+    Unreadable(#[from] files::ReadError),
+    #[error("{}: {cause}", path.display())]
+    Config { path: PathBuf, cause: String },
+}
+
+impl Workspace {
+    /// A workspace with nobody in it, for a program that adds its own people and agents.
+    pub fn empty(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), directory: Directory::default(), programs: HashMap::new(), max_jobs: 64 }
+    }
+
+    /// The folder of the nearest `aproc.toml` at or above `path`.
+    pub fn locate(path: &Path) -> Option<PathBuf> {
+        let path = path.canonicalize().ok()?;
+        path.ancestors().find(|folder| folder.join(CONFIG).exists()).map(Path::to_owned)
+    }
+
+    pub fn find(path: &Path) -> Result<Self, Error> {
+        Self::open(Self::locate(path).ok_or_else(|| Error::NotFound(path.canonicalize().unwrap_or(path.into())))?)
+    }
+
+    pub fn open(root: PathBuf) -> Result<Self, Error> {
+        let path = root.join(CONFIG);
+        config::read(&files::read_text(&path)?, Self::empty(root)).map_err(|cause| Error::Config { path, cause })
+    }
+
+    /// Where runs are kept.
+    pub fn state_folder(&self) -> PathBuf {
+        self.root.join(".aproc")
+    }
+}
