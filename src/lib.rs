@@ -9,3 +9,22 @@ pub mod ir;
 pub mod plan;
 pub mod report;
 pub mod syntax;
+
+#[cfg(feature = "runner")]
+pub mod engine;
+#[cfg(feature = "runner")]
+pub mod event;
+#[cfg(feature = "runner")]
+pub mod holder;
+#[cfg(feature = "runner")]
+pub mod message;
+#[cfg(feature = "runner")]
+pub mod money;
+#[cfg(feature = "runner")]
+pub mod record;
+#[cfg(feature = "runner")]
+pub mod runner;
+#[cfg(feature = "runner")]
+pub mod store;
+#[cfg(feature = "runner")]
+pub mod workspace;

@@ -2,6 +2,8 @@
 
 mod check;
 mod ir;
+#[cfg(feature = "runner")]
+mod runs;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write as _};
@@ -25,6 +27,9 @@ enum Command {
     Check(check::Args),
     /// Print how a document or a test case is understood, as JSON
     Ir(ir::Args),
+    #[cfg(feature = "runner")]
+    #[command(flatten)]
+    Runs(Box<runs::Command>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +67,8 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(&args),
         Command::Ir(args) => ir::run(&args),
+        #[cfg(feature = "runner")]
+        Command::Runs(command) => runs::run(*command),
     };
     let exit = outcome.unwrap_or_else(|failure| {
         print_error(&failure.message);
@@ -81,9 +88,10 @@ pub fn print(output: impl AsRef<[u8]>) -> Result<(), Failure> {
     }
 }
 
-/// Writes one line to standard error. If that fails there is nowhere left to say so.
+/// Writes to standard error, with every later line indented. If that fails there is nowhere left to say so.
 pub fn print_error(message: impl Display) {
-    _ = writeln!(io::stderr(), "error: {}", printable(&message.to_string()));
+    let message = message.to_string();
+    _ = writeln!(io::stderr(), "error: {}", message.lines().map(printable).collect::<Vec<_>>().join("\n  "));
 }
 
 pub fn wants_colour(stream: &impl IsTerminal) -> bool {

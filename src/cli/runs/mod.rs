@@ -1,0 +1,51 @@
+//! The commands that start, move and read runs.
+
+mod drive;
+mod place;
+mod progress;
+mod prompt;
+mod read;
+mod send;
+mod show;
+mod start;
+
+use clap::Subcommand;
+
+use super::{Exit, Failure};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a run, and carry it as far as it can go
+    Run(start::Args),
+    /// Answer or instruct a run, and carry it on
+    #[command(after_help = send::MESSAGES)]
+    Send(send::Args),
+    /// Carry a run on after a crash, or when a timer is due
+    Continue(send::ContinueArgs),
+    /// Show what a run waits on, or list the runs
+    Status(read::StatusArgs),
+    /// Print a run's record
+    Record(read::RecordArgs),
+    /// Print the owner's report on a run: what happened, what it cost, and what is open
+    Account(read::RunArgs),
+    /// Write a run's pieces, record and account to a folder
+    Export(read::ExportArgs),
+    /// Check that a run's record, or an exported folder, is whole and unchanged
+    Verify(read::VerifyArgs),
+    /// Remove a closed run's pieces, keeping their digests
+    Purge(read::PurgeArgs),
+}
+
+pub fn run(command: Command) -> Result<Exit, Failure> {
+    match command {
+        Command::Run(args) => start::run(args),
+        Command::Send(args) => send::send(args),
+        Command::Continue(args) => send::carry_on(args),
+        Command::Status(args) => read::status(&args),
+        Command::Record(args) => read::record(&args),
+        Command::Account(args) => read::account(&args),
+        Command::Export(args) => read::export(&args),
+        Command::Verify(args) => read::verify(&args),
+        Command::Purge(args) => read::purge(&args),
+    }
+}

@@ -1,0 +1,81 @@
+//! Which workspace a command means, who is giving it, and the files that they attach.
+
+use std::path::{Path, PathBuf};
+
+use crate::cli::{Exit, Failure};
+use crate::event::{Identified, Piece, PieceName, RunId, Sender, Shelf};
+use crate::holder::enclosing_job;
+use crate::runner::{Desk, Error};
+use crate::store::{Pieces, Store};
+use crate::workspace::Workspace;
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// The workspace's folder [default: that of the nearest aproc.toml]
+    #[arg(long, short = 'w', value_name = "FOLDER")]
+    workspace: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Speaker {
+    /// Who is speaking [default: the operating system's user]
+    #[arg(long = "as", value_name = "NAME")]
+    name: Option<String>,
+}
+
+impl Place {
+    pub fn workspace(&self) -> Result<Workspace, Failure> {
+        self.workspace_of(Path::new("."))
+    }
+
+    /// The workspace above a document, or else the one above the current folder.
+    pub fn workspace_of(&self, document: &Path) -> Result<Workspace, Failure> {
+        Ok(match (&self.workspace, Workspace::locate(document)) {
+            (Some(named), _) => Workspace::find(named)?,
+            (None, Some(root)) => Workspace::open(root)?,
+            (None, None) => Workspace::find(Path::new("."))?,
+        })
+    }
+}
+
+/// The desk of a workspace that should hold `run`. It makes no store where there is none.
+pub fn desk_for(workspace: &Workspace, run: RunId) -> Result<Desk, Failure> {
+    if !Store::exists(&workspace.state_folder()) {
+        return Err(Error::UnknownRun(run).into());
+    }
+    Ok(Desk::open(workspace)?)
+}
+
+impl Speaker {
+    pub fn sender(&self, workspace: &Workspace) -> Result<Sender, Failure> {
+        if let Some(agent) = enclosing_job(&workspace.state_folder()) {
+            return Ok(Sender { name: agent.into(), identified: Identified::Job });
+        }
+        // A container may run under a user id that has no name.
+        let account = whoami::username().unwrap_or_else(|_| format!("uid {}", rustix::process::geteuid().as_raw()));
+        let name = self.name.as_ref().unwrap_or(&account);
+        if name.trim().is_empty() || name.len() > 320 || name.contains(char::is_control) {
+            return Err(Failure::new(Exit::Unusable, "`--as` takes a name: one line of at most 320 bytes"));
+        }
+        Ok(Sender { name: workspace.directory.spelling(name), identified: Identified::Account(account.into()) })
+    }
+}
+
+/// Keeps each file as a piece under its own name.
+pub fn attach(workspace: &Workspace, paths: &[PathBuf]) -> Result<Vec<Piece>, Failure> {
+    let (store, mut shelf) = (Pieces::new(&workspace.state_folder()), Shelf::default());
+    for path in paths {
+        let unusable = |why: &str| Failure::new(Exit::Unusable, format!("cannot attach {}: {why}", path.display()));
+        let name =
+            path.file_name().and_then(|name| name.to_str()).ok_or_else(|| unusable("it has no file name in UTF-8"))?;
+        let found = path.metadata().map_err(|error| unusable(&error.to_string()))?;
+        if found.is_dir() {
+            return Err(unusable("it is a folder; attach its files, or an archive"));
+        }
+        let piece = store.keep_file(PieceName::try_from(name.to_owned())?, path)?;
+        if shelf.add("other", &piece) != piece.name {
+            return Err(unusable("another attachment has the same name"));
+        }
+    }
+    Ok(shelf.pieces)
+}
