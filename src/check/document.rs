@@ -2,17 +2,20 @@
 
 use std::collections::hash_map::Entry;
 
-use crate::diagnostic::{Findings, Rule, Span};
+use crate::diagnostic::{Diagnostic, Findings, Rule, Span};
 use crate::ir::{AfterKind, Document, Form, Map};
 use crate::plan::Level;
-use crate::syntax::tree::Tree;
-use crate::syntax::{Section, Text};
+use crate::syntax::tree::{Field, Tree};
+use crate::syntax::{Key, Section, Text};
 
 pub(super) fn check(block: Text<'_>, tree: &Tree<'_>, document: &Document<'_>, findings: &mut Findings) {
     let header = &document.header;
     // A slip in the owner or the date would otherwise turn every blank of a reference into an error.
-    let may_be_reference = (header.owner.is_none() || header.effective.is_none() && !is_dated_by_blank(tree))
-        && findings.0.iter().any(|found| found.blocks_run());
+    let is_open = |field: &Field<'_>| {
+        matches!(field.key, Some(Key::Owner | Key::Effective)) && tree.blanks.leave_open(field.value.span())
+    };
+    let may_be_reference =
+        (tree.damaged || tree.header.iter().any(is_open)) && findings.0.iter().any(Diagnostic::blocks_run);
     if !header.reference && !may_be_reference {
         open_blanks(block, document, findings);
     }
@@ -41,12 +44,6 @@ pub(super) fn check(block: Text<'_>, tree: &Tree<'_>, document: &Document<'_>, f
                 .help("with `automation: never`, a person always sees the failure");
         }
     }
-}
-
-fn is_dated_by_blank(tree: &Tree<'_>) -> bool {
-    tree.header
-        .iter()
-        .any(|field| field.key == Some(crate::syntax::Key::Effective) && tree.blanks.touch(field.value.span()))
 }
 
 fn open_blanks(block: Text<'_>, document: &Document<'_>, findings: &mut Findings) {

@@ -3,6 +3,7 @@
 use super::graph::{self, Arc};
 use crate::diagnostic::{Findings, Rule, Span};
 use crate::ir::{AfterKind, Anchor, Document, Ref};
+use crate::syntax::{MAX_BYTES, Text};
 
 /// The most pairs of a sender and a receiver in one document's handoffs.
 const MAX_HANDOFF_PAIRS: usize = 1_000_000;
@@ -35,6 +36,16 @@ pub(super) enum Cause {
     NotBefore,
     /// `not-before:` names a moment that `from` fixes.
     Moment,
+}
+
+impl Link {
+    /// The key and the words of the line that makes this link.
+    pub fn label<'s>(&self, document: &Document<'s>) -> (Option<Text<'s>>, Text<'s>) {
+        match self.cause {
+            Cause::Handoff(index) => (document.handoffs[index].key, document.handoffs[index].words),
+            _ => (None, document.phases[self.to].after.as_ref().map(|after| after.words).unwrap_or_default()),
+        }
+    }
 }
 
 impl Flow {
@@ -100,6 +111,8 @@ pub(super) fn check(document: &Document<'_>, findings: &mut Findings) -> Flow {
         && flow.add(other_links(document, findings), document, findings)
         && flow.add(Vec::new(), document, findings);
 
+    check_size(&flow, document, findings);
+
     let may_start = document
         .phases
         .iter()
@@ -110,6 +123,23 @@ pub(super) fn check(document: &Document<'_>, findings: &mut Findings) -> Flow {
             .help("give the first phase `after: trigger`");
     }
     flow
+}
+
+/// The plan repeats a line's words on each edge that the line makes.
+fn check_size(flow: &Flow, document: &Document<'_>, findings: &mut Findings) {
+    let returns = flow.returns.iter().map(|link| (link.span, link.label(document)));
+    let deviations =
+        document.deviations.iter().flat_map(|line| line.from.iter().map(|from| (from.span, (line.key, line.words))));
+    let mut total = 0;
+    let excess = returns.chain(deviations).find(|(_, (key, words))| {
+        total += words.raw.len() + key.map_or(0, |key| key.raw.len());
+        total > MAX_BYTES
+    });
+    if let Some((span, _)) = excess {
+        let message =
+            format!("counted once for each edge, the words on the ways back come to more than {} MiB", MAX_BYTES >> 20);
+        findings.add(Rule::OverLimit, span, message).help("use `any` as the source of a deviation");
+    }
 }
 
 fn link(from: Ref<'_>, to: usize, cause: Cause) -> Link {

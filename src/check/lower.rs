@@ -238,10 +238,7 @@ impl Ids {
         }
         let declared: Set<_> = edges.iter().map(|edge| (edge.from, edge.to)).collect();
         edges.extend(returns.iter().filter(|link| !declared.contains(&ends(link))).map(|link| {
-            let (key, words) = match link.cause {
-                Cause::Handoff(index) => (document.handoffs[index].key, document.handoffs[index].words),
-                _ => (None, document.phases[link.to].after.as_ref().map(|after| after.words).unwrap_or_default()),
-            };
+            let (key, words) = link.label(document);
             let (from, to) = ends(link);
             Edge { from, to, key: key.map(Text::normalised), words: words.normalised(), limit: None, return_path: true }
         }));

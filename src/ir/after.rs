@@ -171,13 +171,15 @@ impl<'s> Lowering<'s, '_> {
     /// Two names with no joiner between them would pass for a name and a condition.
     fn check_joined(&mut self, reading: &mut Reading<'s, '_>) {
         let is_joiner_like = |token: &Token<'_>| {
-            token.kind != Kind::Word || ["adn", "nad", "an", "ad", "nd", "ro", "o", "r", "&"].contains(&token.raw)
+            token.kind != Kind::Word
+                || token.raw == "&"
+                || ["and", "or"].iter().any(|word| slips(token.raw, word, 1).is_some())
         };
         match *reading.rest {
             [name, ..] if self.is_name(name) => {
                 self.refuse(reading, name.text(), "nothing joins this name to the one before it")
             }
-            [mark, name, ..] if is_joiner_like(&mark) && self.is_name(name) => {
+            [mark, name, ..] if self.is_name(name) && is_joiner_like(&mark) => {
                 self.refuse(reading, mark.text(), &format!("{} does not join names in `after:`", mark.text().quoted()));
             }
             [mark] if mark.kind != Kind::Word && mark.kind != Kind::Blank => {

@@ -10,6 +10,7 @@ const CONDITIONS: &[&str] =
 const RESTRICTIONS: &[&str] = &[
     "one",
     "two",
+    "per",
     "single",
     "same",
     "second",
@@ -24,6 +25,11 @@ const RESTRICTIONS: &[&str] = &[
     "different",
     "separate",
 ];
+const OVERLAPPING: &[&str] = &["overlap", "overlaps", "overlapping", "parallel", "concurrent", "concurrently"];
+const PERMITTING: &[&str] =
+    &["runs", "run", "may", "can", "freely", "always", "in", "is", "are", "allowed", "fine", "many", "several"];
+const ARTICLES: &[&str] = &["a", "an", "the", "one", "same", "any", "each", "given", "single"];
+const NOT_SUBJECTS: &[&str] = &["run", "at", "per", "single", "process", "second", "new"];
 const PERIODS: &[&str] = &["minute", "hour", "day", "night", "week", "month", "quarter", "year"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,12 +56,11 @@ fn read(words: String) -> Concurrency {
     let (mut meanings, mut clashes) = (Vec::new(), Vec::new());
     for clause in lower.split([',', ';', ':', '.', '–', '—', '(', ')']) {
         let words: Vec<_> = clause.split_whitespace().collect();
-        let clause = Clause(words.strip_prefix(&["and"]).unwrap_or(&words));
+        let (permits, clause) = Clause::after_permission(&words);
+        meanings.extend(permits.then_some(Meaning::MayOverlap));
         let clash = clause.clash();
         clashes.extend(clash);
-        if !clause.0.is_empty() {
-            meanings.extend(clause.meaning(clash.is_some()));
-        }
+        meanings.extend(clause.meaning(clash.is_some()));
     }
     let says = |meaning| meanings.contains(&meaning);
     let (overlap, understood) = if says(Meaning::OneAtATime) {
@@ -76,92 +81,115 @@ fn read(words: String) -> Concurrency {
 
 struct Clause<'a>(&'a [&'a str]);
 
-impl Clause<'_> {
+impl<'a> Clause<'a> {
+    /// Whether the clause opens by plainly allowing overlap, and what is left of it.
+    fn after_permission(words: &'a [&'a str]) -> (bool, Self) {
+        let length = words.iter().take_while(|word| PERMITTING.contains(word) || OVERLAPPING.contains(word)).count();
+        let (opening, rest) = words.split_at(length);
+        let permits = Clause(opening).any(OVERLAPPING) && rest.first().is_none_or(|&next| next == "and");
+        let rest = if permits { rest } else { words };
+        (permits, Self(rest.strip_prefix(&["and"]).unwrap_or(rest)))
+    }
+
     fn any(&self, words: &[&str]) -> bool {
         self.0.iter().any(|word| words.contains(word))
     }
 
-    fn has(&self, phrase: &[&str]) -> bool {
-        self.0.windows(phrase.len()).any(|window| window == phrase)
+    fn has(&self, phrases: &[&str]) -> bool {
+        let starts = |at: usize, phrase: &str| {
+            phrase.split(' ').enumerate().all(|(step, word)| self.0.get(at + step) == Some(&word))
+        };
+        phrases.iter().any(|phrase| (0..self.0.len()).any(|at| starts(at, phrase)))
     }
 
-    /// The word after the first of `leads`, passing over articles.
-    fn subject_after(&self, leads: &[&str]) -> Option<&str> {
-        let rest = self.0.iter().skip_while(|word| !leads.contains(word)).skip(1);
-        rest.copied().find(|word| !["a", "an", "the", "one", "same", "any", "each", "given", "single"].contains(word))
+    /// `only one` is no condition.
+    fn is_conditional(&self) -> bool {
+        self.0
+            .iter()
+            .enumerate()
+            .any(|(at, &word)| CONDITIONS.contains(&word) && (word, self.0.get(at + 1)) != ("only", Some(&"one")))
     }
 
     fn clash(&self) -> Option<Clash> {
-        if self.any(NEGATIONS) || self.any(&["unless", "except", "only", "rather", "instead", "may", "or"]) {
+        if self.any(NEGATIONS) || self.is_conditional() || self.any(&["rather", "instead", "may", "or"]) {
             return None;
         }
-        let passive =
-            |verbs: &[&str]| verbs.iter().any(|verb| ["is", "are", "be"].iter().any(|is| self.has(&[is, verb])));
-        let joins = passive(&["joined"])
-            || ["it", "the", "that"].iter().any(|next| self.has(&["joins", next]) || self.has(&["join", next]));
-        let refused = passive(&["refused", "rejected"]);
-        let queued = passive(&["queued"]) || self.any(&["waits", "wait"]);
-        match (joins, refused, queued) {
+        let joins =
+            self.has(&["joins it", "joins the", "joins that", "join it", "join the", "is joined", "are joined"]);
+        let refused = self.has(&["is refused", "are refused", "is rejected", "are rejected"]);
+        match (joins, refused, self.any(&["queued", "waits", "wait"])) {
+            (_, _, true) => Some(Clash::Queue),
             (true, false, false) => Some(Clash::Join),
             (false, true, false) => Some(Clash::Refuse),
-            (_, _, true) => Some(Clash::Queue),
             _ => None,
         }
     }
 
-    fn meaning(&self, names_clash: bool) -> Vec<Meaning> {
-        let negated = self.any(NEGATIONS);
-        let overlaps = self.any(&["overlap", "overlaps", "overlapping", "parallel", "concurrent", "concurrently"])
-            || self.has(&["side", "by", "side"]);
-        let ones = self.0.iter().filter(|word| matches!(**word, "one" | "1" | "single")).count();
-        let at_a_time = self.has(&["at", "a", "time"]) || self.has(&["at", "once"]);
-        let scope = |subject: Option<&str>| match subject {
-            None | Some("process") => Meaning::OneAtATime,
-            Some(period) if PERIODS.contains(&period) => Meaning::Unread,
-            Some(_) => Meaning::OnePerSubject,
-        };
-        let is_cap = self.0.iter().any(|word| word.parse::<u32>().is_ok_and(|count| count > 1))
-            || ones == 0
-                && (self.has(&["up", "to"]) || self.has(&["at", "most"]) || self.has(&["at", "once"]) && !negated);
-        let opens_with_subject = matches!(self.0, ["one" | "each" | "a" | "an" | "every", subject, ..] if !["run", "at", "per", "single", "process", "second", "new"].contains(subject));
-        let has_one_run = self.has(&["one", "run"]) || at_a_time && self.0.iter().skip(2).any(|&word| word == "one");
-        let is_capped_at_one = self.has(&["more", "than", "one"]) && negated || self.has(&["only", "one"]);
-        let is_conditional =
-            self.0.iter().enumerate().any(|(at, word)| CONDITIONS.contains(word) && self.0.get(at + 1) != Some(&"one"));
-        let per = self
-            .subject_after(&["per"])
-            .or_else(|| self.subject_after(&["for"]).filter(|_| self.any(&["each", "same", "any"]) || overlaps));
+    /// What runs are counted by: `ticket` in `per ticket` or `for the same ticket`.
+    fn subject(&self) -> Option<&str> {
+        let counts = self.any(&["each", "same", "any"]) || self.any(OVERLAPPING);
+        let lead = self.0.iter().position(|&word| word == "per" || word == "for" && counts)?;
+        self.0[lead + 1..].iter().copied().find(|word| !ARTICLES.contains(word))
+    }
 
-        let meaning = if names_clash && !overlaps && !at_a_time && per.is_none() {
-            return if self.any(&["same"]) { vec![Meaning::OnePerSubject] } else { Vec::new() };
-        } else if is_conditional && (overlaps || ones > 0) {
+    /// One run for each subject, or one in all where there is none.
+    fn exclusion(&self) -> Meaning {
+        match self.subject() {
+            Some(period) if PERIODS.contains(&period) => Meaning::Unread,
+            None | Some("process") => Meaning::OneAtATime,
+            Some(_) => Meaning::OnePerSubject,
+        }
+    }
+
+    /// `one run at a time`, `one per site`, `one case is one run`.
+    fn limit_of_one(&self) -> Option<Meaning> {
+        // `no more than one` limits, where `more than one` and `not one` do not.
+        let is_limit = self.any(&["one", "1", "single"]) && self.any(NEGATIONS) == self.has(&["more than one"]);
+        let at_a_time = self.has(&["at a time", "at once"]);
+        let opens_with_subject =
+            matches!(self.0, ["one" | "each" | "a" | "an" | "every", subject, ..] if !NOT_SUBJECTS.contains(subject));
+        let rest = Clause(self.0.get(2..).unwrap_or_default());
+        if !is_limit {
+            None
+        } else if self.subject().is_none()
+            && opens_with_subject
+            && (rest.has(&["one run"]) || at_a_time && rest.any(&["one"]))
+        {
+            Some(Meaning::OnePerSubject)
+        } else {
+            (at_a_time || self.subject().is_some() || self.has(&["one run"])).then(|| self.exclusion())
+        }
+    }
+
+    /// `up to six at once`.
+    fn is_cap(&self) -> bool {
+        let has_figure = self.0.iter().any(|word| word.parse::<u32>().is_ok_and(|count| count > 1));
+        has_figure
+            || !self.any(&["one", "1", "single"]) && !self.any(NEGATIONS) && self.has(&["up to", "at most", "at once"])
+    }
+
+    fn meaning(&self, names_clash: bool) -> Option<Meaning> {
+        let (negated, overlaps) = (self.any(NEGATIONS), self.any(OVERLAPPING));
+        Some(if self.0.is_empty() {
+            return None;
+        } else if self.is_conditional() {
             Meaning::Unread
         } else if overlaps && negated {
-            scope(per)
-        } else if is_cap && !self.any(&["per", "same"]) {
-            return if overlaps { vec![Meaning::MayOverlap, Meaning::Unenforced] } else { vec![Meaning::Unenforced] };
-        } else if ones > 0
-            && !is_cap
-            && (!negated || is_capped_at_one)
-            && (per.is_some() || at_a_time || has_one_run)
-            && !(self.has(&["more", "than"]) && !negated)
-        {
-            if per.is_none() && opens_with_subject && has_one_run { Meaning::OnePerSubject } else { scope(per) }
-        } else if overlaps && !self.any(&["across", "between", "for", "per"]) && !self.any(RESTRICTIONS) {
-            Meaning::MayOverlap
-        } else if self.has(&["overlap", "across"]) {
+            self.exclusion()
+        } else if self.is_cap() {
+            if self.any(&["per", "same"]) { Meaning::Unread } else { Meaning::Unenforced }
+        } else if names_clash && self.any(&["same"]) || self.has(&["may overlap across"]) {
             Meaning::OnePerSubject
-        } else if self.has(&["never", "touch"])
-            || self.has(&["shares", "nothing"])
-            || self.has(&["share", "nothing"])
-            || self.any(&["independent"]) && !negated
-        {
+        } else if let Some(limit) = self.limit_of_one() {
+            limit
+        } else if names_clash {
+            return None;
+        } else if self.has(&["never touch", "shares nothing", "share nothing", "are independent"]) {
             Meaning::Independent
-        } else if negated || is_conditional || self.any(RESTRICTIONS) || self.any(&["per"]) {
+        } else if negated || overlaps || self.any(RESTRICTIONS) {
             Meaning::Unread
         } else {
             Meaning::Unenforced
-        };
-        vec![meaning]
+        })
     }
 }

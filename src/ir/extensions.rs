@@ -11,6 +11,9 @@ const KNOWN: [&str; 2] = [TYPED_HANDOFFS, "agentprocesses.ai/ext/start-form"];
 const WAYS: [(&str, Way); 5] =
     [("value", Way::Value), ("text", Way::Text), ("page", Way::Page), ("address", Way::Address), ("file", Way::File)];
 
+/// The most handoffs that all typed lines together may touch, counting each type apart.
+const MAX_MATCHES: usize = 1_000_000;
+
 /// What typed lines refer to.
 struct Targets<'s, 'a> {
     items: &'a mut [Item<'s>],
@@ -19,6 +22,7 @@ struct Targets<'s, 'a> {
     /// The handoffs that each party sends, and that each receives.
     sent: Map<String, Vec<usize>>,
     received: Map<String, Vec<usize>>,
+    matches: usize,
 }
 
 impl<'s, 'a> Targets<'s, 'a> {
@@ -38,16 +42,17 @@ impl<'s, 'a> Targets<'s, 'a> {
             }
         }
         let item_named = items.iter().enumerate().map(|(index, item)| (item.name.raw, index)).collect();
-        Self { items, item_named, handoffs, sent, received }
+        Self { items, item_named, handoffs, sent, received, matches: 0 }
     }
 
     /// The handoffs from all of `from` to all of `to`, with this key if one is given.
-    fn between(&self, from: &[Text<'s>], to: &[Text<'s>], key: Option<Text<'s>>) -> Vec<usize> {
+    fn between(&mut self, from: &[Text<'s>], to: &[Text<'s>], key: Option<Text<'s>>) -> Vec<usize> {
         let senders = from.iter().map(|party| self.sent.get(&party.normalised()));
         let lists: Option<Vec<_>> =
             senders.chain(to.iter().map(|party| self.received.get(&party.normalised()))).collect();
         let lists = lists.unwrap_or_default();
         let shortest = lists.iter().min_by_key(|list| list.len()).into_iter().flat_map(|list| list.iter().copied());
+        self.matches += shortest.clone().count() * lists.len();
         shortest
             .filter(|index| lists.iter().all(|list| list.binary_search(index).is_ok()))
             .filter(|&index| key.is_none_or(|key| self.handoffs[index].key.is_some_and(|own| own.raw == key.raw)))
@@ -100,6 +105,11 @@ impl<'s> Lowering<'s, '_> {
                     );
                 }
             }
+            if targets.matches > MAX_MATCHES {
+                let message = format!("the typed lines match handoffs more than {MAX_MATCHES} times");
+                self.findings.add(Rule::OverLimit, opening(line), message).help("type each handoff once");
+                break;
+            }
         }
         extension
     }
@@ -121,7 +131,12 @@ impl<'s> Lowering<'s, '_> {
                 }
             },
             TypedLine::Handoff { from, to, key, types } => {
-                for index in self.typed_handoffs(&from, &to, key, targets) {
+                let found = self.typed_handoffs(&from, &to, key, targets);
+                targets.matches += found.len() * types.len();
+                if targets.matches > MAX_MATCHES {
+                    return;
+                }
+                for index in found {
                     targets.handoffs[index].types.extend(types.iter().copied().map(media_type));
                 }
             }
@@ -152,7 +167,7 @@ impl<'s> Lowering<'s, '_> {
         from: &[Text<'s>],
         to: &[Text<'s>],
         key: Option<Text<'s>>,
-        targets: &Targets<'s, '_>,
+        targets: &mut Targets<'s, '_>,
     ) -> Vec<usize> {
         let found = targets.between(from, to, key);
         if let (true, Some(first), Some(last)) = (found.is_empty(), from.first(), to.last()) {
@@ -168,7 +183,7 @@ impl<'s> Lowering<'s, '_> {
         found
     }
 
-    fn mapping(&mut self, map: &MapLine<'s>, targets: &Targets<'s, '_>) -> Option<Mapping<'s>> {
+    fn mapping(&mut self, map: &MapLine<'s>, targets: &mut Targets<'s, '_>) -> Option<Mapping<'s>> {
         let from = if map.from.raw == "trigger" { None } else { Some(self.phase(map.from)?) };
         let to = self.phase(map.to)?;
         let key = map.key.quoted();

@@ -71,7 +71,7 @@ struct Lowering<'s, 'a> {
 
 impl<'s> Lowering<'s, '_> {
     fn has_blank(&self, text: Text<'_>) -> bool {
-        self.tree.blanks.touch(text.span())
+        self.tree.blanks.leave_open(text.span())
     }
 
     fn atoms(&self, value: Text<'s>) -> Vec<Token<'s>> {

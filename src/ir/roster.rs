@@ -35,6 +35,8 @@ const SENTENCE_WORDS: &[&str] = &[
     "none",
     "unheld",
 ];
+/// Beside a line break, these show that one name carries on.
+const LINKING_WORDS: &[&str] = &["of", "the", "and", "or", "for", "at", "in", "on"];
 const LONGEST_NAME: usize = 8;
 
 /// Tokens up to a comma, a semicolon, a line's end or a gap between columns.
@@ -42,6 +44,67 @@ struct Piece<'s, 't> {
     tokens: &'t [Token<'s>],
     /// What parts it from the piece before: `None` for white space.
     mark: Option<Kind>,
+}
+
+/// The pairs found so far.
+#[derive(Default)]
+struct Reading<'s> {
+    roles: Set<String>,
+    pairs: Vec<(Text<'s>, Text<'s>)>,
+    /// Pieces that seem to be pairs that have lost their colon.
+    unpaired: Vec<Text<'s>>,
+    /// The last piece ended a holder.
+    in_pair: bool,
+    /// The last piece, if it could be the start of a role that wraps, and the holder that it was added to.
+    loose: Option<(Text<'s>, Option<Text<'s>>)>,
+}
+
+impl<'s> Reading<'s> {
+    fn is_role(&self, text: Text<'_>) -> bool {
+        self.roles.contains(&role_key(text))
+    }
+
+    fn add_pair(&mut self, roster: Text<'s>, role: &[Token<'s>], holder: &[Token<'s>]) {
+        let mut name = spanning(roster, role);
+        if let Some((start, holder_before)) = self.loose.take()
+            && self.is_role(roster.between(start.start, name.end()))
+        {
+            name = roster.between(start.start, name.end());
+            self.unpaired.pop_if(|piece| *piece == start);
+            if let (Some(pair), Some(holder)) = (self.pairs.last_mut(), holder_before) {
+                pair.1 = holder;
+            }
+        }
+        self.in_pair = (is_name(role) || self.is_role(name)) && is_name(holder);
+        if self.in_pair {
+            self.pairs.push((name, spanning(roster, holder).trim_end_matches(&['.'])));
+        }
+    }
+
+    /// A name with no colon: a role that has no holder, more of the last holder, or a slip.
+    fn add_name(&mut self, roster: Text<'s>, Piece { tokens, mark }: Piece<'s, '_>) {
+        let name = spanning(roster, tokens);
+        let holder =
+            self.pairs.last().map(|pair| pair.1).filter(|_| self.in_pair && matches!(mark, None | Some(Kind::Comma)));
+        (self.loose, self.in_pair) = (Some((name, holder)), false);
+        if self.is_role(name) {
+            return;
+        }
+        let opens_with_role = (1..tokens.len())
+            .any(|end| tokens[end].kind != Kind::Open && self.is_role(spanning(roster, &tokens[..end])));
+        let may_be_pair = |holder: Text<'_>| {
+            let ends = [holder.words().next_back(), name.words().next()];
+            mark.is_none()
+                && !name.is_one_word()
+                && !ends.into_iter().flatten().any(|word| LINKING_WORDS.contains(&word.raw))
+        };
+        if opens_with_role || holder.is_some_and(may_be_pair) {
+            self.unpaired.push(name);
+        } else if let (Some(pair), Some(holder)) = (self.pairs.last_mut(), holder) {
+            // It may be a second holder, and dropping it would pick one of the two.
+            (pair.1, self.in_pair) = (roster.between(holder.start, name.end()), true);
+        }
+    }
 }
 
 impl<'s> Lowering<'s, '_> {
@@ -53,60 +116,25 @@ impl<'s> Lowering<'s, '_> {
         if !roster.raw.contains([':', '=']) {
             return Vec::new();
         }
-        let roles: Set<_> = roles.flatten().map(|(Role::Named(role) | Role::Starter(role))| role_key(role)).collect();
+        let roles = roles.flatten().map(|(Role::Named(role) | Role::Starter(role))| role_key(role)).collect();
+        let mut reading = Reading { roles, ..Reading::default() };
         let tokens = self.atoms(roster);
-        let text = |tokens: &[Token<'s>]| roster.between(tokens[0].start, tokens[tokens.len() - 1].end());
-        let mut pairs: Vec<(Text<'s>, Text<'s>)> = Vec::new();
-        // Whether the last piece ended a pair, and the last piece if it might open a wrapped role.
-        let (mut in_pair, mut loose) = (false, None::<(Text<'s>, Option<Text<'s>>)>);
-        let mut unpaired = Vec::new();
-        for Piece { tokens, mark } in pieces(roster, &tokens) {
-            let previous = loose.take().filter(|_| mark.is_none());
-            let sides: Vec<_> =
-                tokens.chunk_by(|one, next| !is_separator(roster, one) && !is_separator(roster, next)).collect();
-            let separators = tokens.iter().filter(|token| is_separator(roster, token)).count();
-            let was_in_pair = std::mem::take(&mut in_pair);
+        for piece in pieces(roster, &tokens) {
+            reading.loose.take_if(|_| piece.mark.is_some());
+            let sides: Vec<_> = piece.tokens.split(|token| is_separator(roster, token)).collect();
             match sides[..] {
-                [role, _, holder]
-                    if separators == 1 && !is_separator(roster, &role[0]) && !is_separator(roster, &holder[0]) =>
-                {
-                    let mut role_text = text(role);
-                    if let Some((start, holder_before)) = previous
-                        && roles.contains(&role_key(roster.between(start.start, role_text.end())))
-                    {
-                        role_text = roster.between(start.start, role_text.end());
-                        unpaired.pop_if(|piece| *piece == start);
-                        if let (Some(pair), Some(holder)) = (pairs.last_mut(), holder_before) {
-                            pair.1 = holder;
-                        }
-                    }
-                    in_pair = (is_name(role) || roles.contains(&role_key(role_text))) && is_name(holder);
-                    pairs.extend(in_pair.then(|| (role_text, text(holder).trim_end_matches(&['.']))));
-                }
-                _ if !is_name(tokens) => {}
-                _ if separators > 0 => {
-                    self.unclear_roster(text(tokens), "this cannot be read as one role and its holder")
-                }
-                _ => {
-                    let pair = pairs.last_mut().filter(|_| was_in_pair && matches!(mark, None | Some(Kind::Comma)));
-                    loose = Some((text(tokens), pair.as_ref().map(|pair| pair.1)));
-                    let starts_with_role = (1..tokens.len())
-                        .any(|end| tokens[end].kind != Kind::Open && roles.contains(&role_key(text(&tokens[..end]))));
-                    if starts_with_role && !roles.contains(&role_key(text(tokens))) {
-                        unpaired.push(text(tokens));
-                    } else if let Some(pair) = pair.filter(|_| !roles.contains(&role_key(text(tokens)))) {
-                        // More of the holder, such as a second name. Dropping it would pick one of them.
-                        pair.1 = roster.between(pair.1.start, text(tokens).end());
-                        in_pair = true;
-                    }
-                }
+                [role @ [_, ..], holder @ [_, ..]] => reading.add_pair(roster, role, holder),
+                _ if !is_name(piece.tokens) => (reading.in_pair, reading.loose) = (false, None),
+                [_] => reading.add_name(roster, piece),
+                _ => self
+                    .unclear_roster(spanning(roster, piece.tokens), "this cannot be read as one role and its holder"),
             }
         }
-        for piece in unpaired.into_iter().filter(|_| !pairs.is_empty()) {
+        for &piece in reading.unpaired.iter().filter(|_| !reading.pairs.is_empty()) {
             self.unclear_roster(piece, "no colon parts this role from its holder");
         }
-        self.check_repeats(&pairs);
-        pairs
+        self.check_repeats(&reading.pairs);
+        reading.pairs
     }
 
     fn unclear_roster(&mut self, place: Text<'s>, message: &str) {
@@ -123,6 +151,10 @@ impl<'s> Lowering<'s, '_> {
             }
         }
     }
+}
+
+fn spanning<'s>(roster: Text<'s>, tokens: &[Token<'s>]) -> Text<'s> {
+    roster.between(tokens[0].start, tokens[tokens.len() - 1].end())
 }
 
 fn role_key(role: Text<'_>) -> String {

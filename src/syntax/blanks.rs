@@ -7,16 +7,26 @@ const MAX_DEPTH: usize = 16;
 
 /// The outermost blanks of a document, in order.
 #[derive(Debug, Default)]
-pub struct Blanks(Vec<Span>);
+pub struct Blanks {
+    closed: Vec<Span>,
+    /// Where each blank that is never closed opens.
+    unclosed: Vec<u32>,
+}
 
 impl Blanks {
     pub fn all(&self) -> &[Span] {
-        &self.0
+        &self.closed
     }
 
     /// Whether any part of `span` is in a blank.
     pub fn touch(&self, span: Span) -> bool {
         self.first_ending_after(span.start).is_some_and(|blank| blank.start < span.end)
+    }
+
+    /// Whether `span` holds a blank or the start of one, and so cannot be judged as a value.
+    pub fn leave_open(&self, span: Span) -> bool {
+        let next = self.unclosed.get(self.unclosed.partition_point(|&start| start < span.start));
+        self.touch(span) || next.is_some_and(|&start| start < span.end)
     }
 
     pub fn starting_at(&self, offset: u32) -> Option<Span> {
@@ -28,10 +38,10 @@ impl Blanks {
     }
 
     fn first_ending_after(&self, offset: u32) -> Option<Span> {
-        if self.0.last()?.end <= offset {
+        if self.closed.last()?.end <= offset {
             return None;
         }
-        self.0.get(self.0.partition_point(|blank| blank.end <= offset)).copied()
+        self.closed.get(self.closed.partition_point(|blank| blank.end <= offset)).copied()
     }
 
     /// Adds the blanks of the next entry. A blank never crosses from one entry to another.
@@ -65,6 +75,7 @@ impl Blanks {
         }
         if let Some(&at) = open[..depth].iter().find(|&&at| surely_opens(entry.raw, at)) {
             let opening = entry.slice(at..bytes.len()).words().next().unwrap_or_default();
+            self.unclosed.push(opening.start);
             findings
                 .add(Rule::UnclosedBlank, opening.span(), format!("the blank {} is never closed", opening.quoted()))
                 .help("end it with `>`, or put a space after `<` if it means \"less than\"");
@@ -76,8 +87,8 @@ impl Blanks {
             && blank.is_one_word()
             && (blank.raw.contains("://") || blank.raw.contains('@'));
         if !is_address {
-            while self.0.pop_if(|inner| inner.start > blank.start).is_some() {}
-            self.0.push(blank.span());
+            while self.closed.pop_if(|inner| inner.start > blank.start).is_some() {}
+            self.closed.push(blank.span());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Lines, their indents, and what a line looks like from its first few tokens.
 
 use super::token::lex;
-use super::{Blanks, Key, Kind, Text};
+use super::{Blanks, Key, Kind, Section, Text};
 
 const TAB_STOP: u32 = 8;
 /// No section or key has a name near this long.
@@ -43,9 +43,11 @@ fn indentation(line: &str) -> (u32, usize) {
     })
 }
 
-/// Moves the left margin to that of the first line, for a document that is indented as a whole.
+/// Moves the left margin in, for a document that is indented as a whole. The first section has a
+/// say too, so that a first line shifted alone moves nothing.
 pub(super) fn remove_margin(lines: &mut [Line<'_>]) {
-    let margin = lines.first().map_or(0, |line| line.indent);
+    let first_section = lines.iter().find(|line| line.heading().is_some());
+    let margin = lines.first().into_iter().chain(first_section).map(|line| line.indent).min().unwrap_or(0);
     if margin > 0 {
         lines.iter_mut().for_each(|line| line.indent = line.indent.saturating_sub(margin));
     }
@@ -68,6 +70,14 @@ impl<'s> Line<'s> {
 
     pub fn key(self, keys: &[Key]) -> Option<Key> {
         Key::among(self.label()?.raw, keys)
+    }
+
+    /// The section that this line names, and the name as written.
+    pub fn heading(self) -> Option<(Section, Text<'s>)> {
+        let label = self.label()?;
+        let section =
+            if label.raw.is_ascii() { Section::named(label.raw) } else { Section::named(&label.normalised()) };
+        Some((section?, label))
     }
 
     pub fn first_word(self) -> Text<'s> {

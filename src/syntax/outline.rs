@@ -56,17 +56,12 @@ pub(super) fn outline<'s>(source: Text<'s>, findings: &mut Findings) -> Outline<
 }
 
 fn first_header_line(lines: &[Line<'_>]) -> Option<usize> {
-    let is_known = |line: &Line<'_>| line.key(Key::HEADER).is_some() || heading(*line).is_some();
+    let is_known = |line: &Line<'_>| line.key(Key::HEADER).is_some() || line.heading().is_some();
     let first = lines.iter().position(is_known)?;
     let misspelt_start = first > 0
         && lines[first].key(&[Key::Process]).is_none()
         && nearest(lines[first - 1].first_word().raw.trim_end_matches(':'), &[Key::Process], Key::name).is_some();
     Some(first - usize::from(misspelt_start))
-}
-
-fn heading(line: Line<'_>) -> Option<(Section, Text<'_>)> {
-    let label = line.label()?;
-    Some((Section::named(label.raw)?, label))
 }
 
 pub(super) fn undefined(line: Line<'_>, findings: &mut Findings) {
@@ -103,7 +98,7 @@ impl<'s> Reader<'s, '_> {
                     .help("keep each process in a file of its own");
                 return;
             }
-            if line.indent == 0 { self.at_margin(index, line) } else { self.indented(index, line) }
+            if line.indent == 0 || index == 0 { self.at_margin(index, line) } else { self.indented(index, line) }
         }
     }
 
@@ -113,7 +108,7 @@ impl<'s> Reader<'s, '_> {
     }
 
     fn at_margin(&mut self, index: usize, line: Line<'s>) {
-        if let Some((section, label)) = heading(line) {
+        if let Some((section, label)) = line.heading() {
             return self.open_section(index, section, label, label.end() + 1);
         }
         if let Some(section) = self.section()
@@ -135,13 +130,8 @@ impl<'s> Reader<'s, '_> {
             undefined(line, self.findings);
             return self.open(self.section(), line.text.slice(0..0), index + 1);
         }
-        let is_labelled = line.label().is_some_and(|label| label.words().count() <= 2);
-        let shapes_run = !matches!(
-            self.section(),
-            Some(Section::Measures | Section::Records | Section::Amendments | Section::FedBy | Section::Feeds)
-        );
         match self.within {
-            Within::Part if shapes_run && !line.follows_empty_line && !is_labelled => self.needs_indent(index, line),
+            Within::Part if self.seems_to_continue(line) => self.needs_indent(index, line),
             Within::Undefined(_) if !line.follows_empty_line => self.set_aside(line),
             _ => {
                 self.within = Within::Undefined(self.findings.0.len());
@@ -151,9 +141,21 @@ impl<'s> Reader<'s, '_> {
         }
     }
 
+    /// Whether a line at the margin is more likely part of the lines above than a note.
+    fn seems_to_continue(&self, line: Line<'s>) -> bool {
+        let is_first_entry =
+            self.outline.parts.last().is_some_and(|part| part.lines.is_empty() && !part.heading.is_empty());
+        let is_labelled = line.label().is_some_and(|label| label.words().count() <= 2);
+        let shapes_run = !matches!(
+            self.section(),
+            Some(Section::Measures | Section::Records | Section::Amendments | Section::FedBy | Section::Feeds)
+        );
+        !line.follows_empty_line && (is_first_entry || shapes_run && !is_labelled)
+    }
+
     fn indented(&mut self, index: usize, line: Line<'s>) {
         if line.text.raw.ends_with(':')
-            && let Some((section, label)) = heading(line)
+            && let Some((section, label)) = line.heading()
             && label.raw.len() + 1 == line.text.raw.len()
             && self.could_be_heading(line)
         {

@@ -1,0 +1,100 @@
+//! Drives the real program, and builds small documents.
+
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use agent_processes::check::{FileKind, check};
+use agent_processes::plan::{Phase, Plan};
+use agent_processes::{files, report};
+
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+    }
+}
+
+pub fn program() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_aproc"))
+}
+
+pub fn aproc(folder: &Path, args: &[&str]) -> Output {
+    let output = program().current_dir(folder).args(args).output().unwrap();
+    Output {
+        code: output.status.code().expect("aproc was killed by a signal"),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+pub fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+    folder
+}
+
+pub fn corpus(part: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(part)
+}
+
+pub fn valid(name: &str) -> String {
+    std::fs::read_to_string(corpus("valid").join(name)).unwrap()
+}
+
+/// Each document under `folder`, with its text.
+pub fn documents_in(folder: &Path) -> Vec<(PathBuf, String)> {
+    files::walk(folder).0.into_iter().map(|path| (path.clone(), files::read_text(&path).unwrap())).collect()
+}
+
+/// Documents that others wrote, which are kept outside the project. Says so when they are absent.
+pub fn real_documents() -> Option<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/real-documents");
+    if folder.is_dir() {
+        return Some(folder);
+    }
+    assert!(std::env::var_os("CI").is_none(), "{} is absent, and CI must test against it", folder.display());
+    // `eprintln!` would be captured, and so hidden when the test passes.
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    std::io::stderr().write_all(format!("NOT RUN: {test} needs {}\n", folder.display()).as_bytes()).unwrap();
+    None
+}
+
+/// A whole document around `body`, which starts with the entries of `phases:`.
+pub fn document(body: &str) -> String {
+    let bindings =
+        if body.contains("bindings:") { "" } else { "bindings:\n  roster: us\n  systems: none\n  data: none\n" };
+    let handoffs = if body.contains("handoffs:") { "" } else { "handoffs: none\n" };
+    format!(
+        "PROCESS: sample   id: team/sample   v1\nowner: dana   effective: 2026-01-05\ntrigger: asked\n\
+         concurrency: runs may overlap\ngoal: done\nphases:\n{body}\n{handoffs}{bindings}measures:\n  quality gate: right\n"
+    )
+}
+
+/// One line of `phases:`. `after` may be followed by more keys.
+pub fn phase_line(name: &str, after: &str) -> String {
+    format!("  {name} - human: work   owner: dana   automation: never   after: {after}\n")
+}
+
+pub fn codes(text: &str) -> Vec<&'static str> {
+    check(text, FileKind::Document).diagnostics().iter().map(|diagnostic| diagnostic.rule.code()).collect()
+}
+
+pub fn plan(text: &str) -> Plan {
+    let checked = check(text, FileKind::Document);
+    let reasons = || checked.blocking().map(|found| report::one_line("text", &checked, found)).collect::<Vec<_>>();
+    checked.plan().unwrap_or_else(|| panic!("no plan: {:?} in\n{text}", reasons()))
+}
+
+pub fn phase<'p>(plan: &'p Plan, name: &str) -> &'p Phase {
+    plan.phases.iter().find(|phase| &*phase.name == name).unwrap()
+}
