@@ -9,4 +9,6 @@ mod check_scale;
 mod check_slips;
 mod check_values;
 mod ir;
+#[cfg(feature = "runner")]
+mod site;
 mod support;
