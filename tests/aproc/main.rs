@@ -9,6 +9,24 @@ mod check_scale;
 mod check_slips;
 mod check_values;
 mod ir;
+mod layers;
 #[cfg(feature = "runner")]
 mod site;
 mod support;
+
+#[cfg(feature = "runner")]
+mod examples;
+#[cfg(feature = "runner")]
+mod run_crashes;
+#[cfg(feature = "runner")]
+mod run_errors;
+#[cfg(feature = "runner")]
+mod run_gates;
+#[cfg(feature = "runner")]
+mod run_graph;
+#[cfg(feature = "runner")]
+mod run_holders;
+#[cfg(feature = "runner")]
+mod run_real_documents;
+#[cfg(feature = "runner")]
+mod run_record;
