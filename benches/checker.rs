@@ -53,7 +53,7 @@ fn document(number: usize, random: &mut Rng) -> Result<String, std::fmt::Error> 
     let filled = |blank: &'static str, value: &'static str| if is_reference { blank } else { value };
     let mut names: Vec<_> = VERBS.iter().flat_map(|verb| NOUNS.map(|noun| format!("{verb}-{noun}"))).collect();
     random.shuffle(&mut names);
-    names.truncate(random.usize(12..24));
+    names.truncate(random.usize(10..20));
 
     let mut text = String::new();
     writeln!(text, "PROCESS: process {number}        id: {}/process-{number}   v1", filled("<team>", "ops"))?;

@@ -13,12 +13,19 @@ pub(super) fn with_line_feeds(text: &str) -> Cow<'_, str> {
 
 /// Drops the `bindings:` line, and those after it up to the next that starts at the margin.
 pub(super) fn shape(text: &str) -> Digest {
-    let mut in_bindings = false;
-    let kept = text.split('\n').filter(|line| {
+    let bytes = text.as_bytes();
+    let mut kept = Vec::with_capacity(bytes.len() + 1);
+    let (mut start, mut in_bindings) = (0, false);
+    for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
         if line.starts_with(|first: char| !first.is_whitespace()) {
             in_bindings = line.starts_with("bindings:");
         }
-        !in_bindings
-    });
-    Digest::of(kept.collect::<Vec<_>>().join("\n"))
+        if !in_bindings {
+            kept.extend_from_slice(line.as_bytes());
+            kept.push(b'\n');
+        }
+    }
+    kept.pop();
+    Digest::of(kept)
 }

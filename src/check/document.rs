@@ -110,7 +110,7 @@ fn keys(document: &Document<'_>, findings: &mut Findings) {
     let lines = document.run_scoped.iter().map(|line| (line.name, "run-scoped line", Some("")));
     let deviations = document.deviations.iter().filter_map(|deviation| Some((deviation.key?, "deviation", None)));
     let records = document.records.iter().filter_map(|record| Some((record.name?, "record", None)));
-    let mut seen = Map::default();
+    let mut seen = Map::with_capacity_and_hasher(document.handoffs.len() * 2, Default::default());
     for (key, what, sender) in lines.chain(handoffs).chain(deviations).chain(records) {
         match seen.entry(key.raw) {
             Entry::Vacant(vacant) => drop(vacant.insert((key.span(), what, sender))),

@@ -1,5 +1,6 @@
 //! The keys of one entry: given twice, left empty, or written without their colon.
 
+use super::time::duration;
 use crate::diagnostic::{Findings, Rule};
 use crate::syntax::tree::Field;
 use crate::syntax::{Blanks, Key, Spacing, Text};
@@ -88,7 +89,9 @@ impl<'s, 'a> Fields<'s, 'a> {
                 Spacing::LineStart if key == Key::Carries => {
                     text.after(word.end()).words().nth(1).is_some_and(|dash| dash.raw == "-")
                 }
-                Spacing::LineStart => !is_sentence,
+                Spacing::LineStart => {
+                    !is_sentence || matches!(key, Key::By | Key::Every) && duration(text.after(word.end())).is_some()
+                }
                 _ => !is_sentence && key != Key::After && next.starts_with(|first: char| first.is_ascii_digit()),
             };
             if is_key && !next.is_empty() && !blanks.touch(word.span()) {

@@ -90,6 +90,17 @@ impl<'s> Names<'s> {
             return None;
         }
         let written = as_key(written);
+        // One slip leaves the length nearly alone, and one end of the name. This spares most documents the index.
+        let may_be_near = |name: &&str| {
+            let (one, other) = (name.as_bytes(), written.as_bytes());
+            one.len().abs_diff(other.len()) <= 3
+                && (one.len() < 8
+                    || one.first_chunk::<2>() == other.first_chunk()
+                    || one.last_chunk::<2>() == other.last_chunk())
+        };
+        if self.in_order.len() <= FEW_NAMES && !self.in_order.iter().any(may_be_near) {
+            return None;
+        }
         let exact = |name: &str| self.phases.get_key_value(name).map(|(&name, _)| name);
         let gapped = self.gapped.get_or_init(|| {
             let mut gapped = Map::default();

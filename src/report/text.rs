@@ -67,10 +67,9 @@ fn report<'a>(
         Some(meant) => format!("did you mean `{}`?", printable(meant)),
         None => effect.to_owned(),
     };
-    let related = diagnostic
-        .related
-        .iter()
-        .map(|(span, note)| Label::new(place(*span)).with_message(printable(note)).with_color(Color::Blue));
+    let related = diagnostic.related.iter().map(|(span, note)| (*span, printable(note).into_owned(), Color::Blue));
+    let mut labels: Vec<_> = related.chain([(diagnostic.span, label, tint)]).collect();
+    labels.sort_by_key(|&(span, ..)| span);
     let mut report = Report::build(kind, place(diagnostic.span))
         .with_config(Config::new().with_color(colour))
         .with_message(format!(
@@ -79,8 +78,9 @@ fn report<'a>(
             diagnostic.rule.code(),
             diagnostic.rule.section()
         ))
-        .with_label(Label::new(place(diagnostic.span)).with_message(label).with_color(tint))
-        .with_labels(related);
+        .with_labels(
+            labels.into_iter().map(|(span, note, tint)| Label::new(place(span)).with_message(note).with_color(tint)),
+        );
     report.with_helps(diagnostic.help.as_deref().map(printable));
     report.finish()
 }

@@ -8,12 +8,12 @@ use super::{Kind, Text, Token};
 use crate::diagnostic::wording::nearest;
 use crate::diagnostic::{Findings, Rule, Span};
 
-pub(super) type Recovery<'s> = ErrorRecovery<u32, Token<'s>, Infallible>;
+pub(super) type Recovery<'t> = ErrorRecovery<u32, &'t Token<'t>, Infallible>;
 
 const PHASE_SHAPE: &str = "write `name - harness: what comes out`, and indent the lines that continue it";
 
 /// Where reading stopped: at a token, or on the last word if the text ran out.
-pub(super) fn place(error: &ParseError<u32, Token<'_>, Infallible>, text: Text<'_>) -> Span {
+pub(super) fn place(error: &ParseError<u32, &Token<'_>, Infallible>, text: Text<'_>) -> Span {
     match error {
         ParseError::UnrecognizedToken { token: (_, token, _), .. } if token.kind != Kind::End => {
             token.text().first_line().span()
@@ -22,12 +22,12 @@ pub(super) fn place(error: &ParseError<u32, Token<'_>, Infallible>, text: Text<'
     }
 }
 
-pub(super) fn unreadable(entry: Token<'_>, what: &str, shape: &str, findings: &mut Findings) {
+pub(super) fn unreadable(entry: &Token<'_>, what: &str, shape: &str, findings: &mut Findings) {
     let message = format!("this line cannot be read as {what}");
     findings.add(Rule::UnreadableEntry, entry.text().first_line().span(), message).help(format!("write {shape}"));
 }
 
-pub(super) fn phase(entry: Token<'_>, findings: &mut Findings) {
+pub(super) fn phase(entry: &Token<'_>, findings: &mut Findings) {
     let message = "this line cannot be read as a phase, which opens with a name and a dash";
     findings.add(Rule::UnreadableEntry, entry.text().first_line().span(), message).help(PHASE_SHAPE);
 }
@@ -52,7 +52,7 @@ pub(super) fn form(name: Text<'_>, rest: Text<'_>, findings: &mut Findings) {
     );
 }
 
-pub(super) fn route(entry: Token<'_>, recovery: &Recovery<'_>, findings: &mut Findings) {
+pub(super) fn route(entry: &Token<'_>, recovery: &Recovery<'_>, findings: &mut Findings) {
     let has_arrow = super::token::lex(entry.text(), &super::Blanks::default()).any(|token| token.kind == Kind::Arrow);
     let (span, message) = if has_arrow {
         (place(&recovery.error, entry.text()), "this line cannot be read from here on")

@@ -36,7 +36,7 @@ pub(super) fn split(source: Text<'_>) -> Vec<Line<'_>> {
 
 /// The width of a line's leading white space, and its length in bytes.
 fn indentation(line: &str) -> (u32, usize) {
-    let spaces = line.bytes().take_while(|&byte| byte == b' ').count();
+    let spaces = line.bytes().position(|byte| byte != b' ').unwrap_or(line.len());
     let rest = line[spaces..].chars().take_while(|character| character.is_whitespace());
     rest.fold((spaces as u32, spaces), |(width, length), space| {
         (if space == '\t' { (width / TAB_STOP + 1) * TAB_STOP } else { width + 1 }, length + space.len_utf8())
@@ -90,6 +90,13 @@ impl<'s> Line<'s> {
 
     /// Whether it opens `name - form`, which a line of prose does not.
     pub fn looks_like_phase(self) -> bool {
+        // Most lines are ruled out here, without the lexer: a dash is `-`, or is not ASCII.
+        let bytes = self.text.raw.as_bytes();
+        let first_word = bytes.iter().position(|&byte| byte <= b' ' || !byte.is_ascii()).unwrap_or(bytes.len());
+        let next = bytes[first_word..].trim_ascii_start().first();
+        if next.is_none_or(|&next| next != b'-' && next.is_ascii()) && !bytes[..first_word].ends_with(b"-") {
+            return false;
+        }
         let blanks = Blanks::default();
         let mut tokens = lex(self.text, &blanks).skip(1);
         if tokens.next().is_none_or(|token| token.kind != Kind::Dash) {
@@ -107,10 +114,11 @@ impl<'s> Line<'s> {
 
     /// Whether it has an arrow before any colon.
     pub fn has_arrow(self) -> bool {
-        let raw = self.text.raw;
-        // Every arrow ends in `>` or starts with this byte.
-        memchr::memchr2(b'>', 0xe2, raw.as_bytes()).is_some()
-            && lex(self.text, &Blanks::default())
+        let bytes = self.text.raw.as_bytes();
+        // Every arrow ends in `>` or starts with this byte, and the usual one needs no lexer.
+        let Some(at) = memchr::memchr3(b'>', 0xe2, b':', bytes).filter(|&at| bytes[at] != b':') else { return false };
+        bytes[..=at].ends_with(b"->")
+            || lex(self.text, &Blanks::default())
                 .find(|token| matches!(token.kind, Kind::Arrow | Kind::Colon))
                 .is_some_and(|token| token.kind == Kind::Arrow)
     }

@@ -10,7 +10,10 @@ pub fn process_blocks(page: Text<'_>) -> Vec<Text<'_>> {
     if memchr::memmem::find(page.raw.as_bytes(), b"PROCESS:").is_none() {
         return blocks;
     }
-    let mut events = Parser::new(page.raw).into_offset_iter();
+    // The Markdown parser does not end a line at a lone CR. The copy keeps every offset.
+    let has_lone_cr = memchr::memchr_iter(b'\r', page.raw.as_bytes()).any(|at| !page.raw[at..].starts_with("\r\n"));
+    let copy = has_lone_cr.then(|| page.raw.replace("\r\n", " \n").replace('\r', "\n"));
+    let mut events = Parser::new(copy.as_deref().unwrap_or(page.raw)).into_offset_iter();
     while let Some((event, _)) = events.next() {
         if !matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))) {
             continue;

@@ -90,9 +90,7 @@ impl<'s> Reader<'s, '_> {
         let mut started = false;
         for index in 0..self.outline.lines.len() {
             let line = self.outline.lines[index];
-            if line.text.raw.trim_start_matches('\u{feff}').starts_with("PROCESS:")
-                && std::mem::replace(&mut started, true)
-            {
+            if line.text.trim_start_mark().raw.starts_with("PROCESS:") && std::mem::replace(&mut started, true) {
                 self.findings
                     .add(Rule::TwoDocuments, line.text.span(), "a second document starts here")
                     .help("keep each process in a file of its own");
@@ -143,14 +141,14 @@ impl<'s> Reader<'s, '_> {
 
     /// Whether a line at the margin is more likely part of the lines above than a note.
     fn seems_to_continue(&self, line: Line<'s>) -> bool {
-        let is_first_entry =
-            self.outline.parts.last().is_some_and(|part| part.lines.is_empty() && !part.heading.is_empty());
+        let is_first_measure = self.section() == Some(Section::Measures)
+            && self.outline.parts.last().is_some_and(|part| part.lines.is_empty());
         let is_labelled = line.label().is_some_and(|label| label.words().count() <= 2);
         let shapes_run = !matches!(
             self.section(),
             Some(Section::Measures | Section::Records | Section::Amendments | Section::FedBy | Section::Feeds)
         );
-        !line.follows_empty_line && (is_first_entry || shapes_run && !is_labelled)
+        !line.follows_empty_line && (is_first_measure || shapes_run && !is_labelled)
     }
 
     fn indented(&mut self, index: usize, line: Line<'s>) {
@@ -162,6 +160,12 @@ impl<'s> Reader<'s, '_> {
             let message = format!("`{}:` is indented, but a section starts at the left margin", section.name());
             self.findings.add(Rule::MisalignedLine, label.span(), message).help("remove the spaces before it");
             return self.open_section(index, section, label, line.text.end());
+        }
+        if self.within == Within::Part && self.section().is_none() && line.looks_like_phase() {
+            self.findings
+                .add(Rule::MisalignedLine, line.text.span(), "this reads like a phase, but it is in the header")
+                .help("put a `phases:` line above it");
+            self.open(Some(Section::Phases), line.text.slice(0..0), index);
         }
         if self.within == Within::Part { self.extend(index) } else { self.set_aside(line) }
     }

@@ -67,8 +67,9 @@ impl<'s> Text<'s> {
     }
 
     pub fn trim(self) -> Self {
-        let rest = self.raw.trim_ascii_start().trim_start();
-        Self { start: self.end() - rest.len() as u32, raw: rest.trim_ascii_end().trim_end() }
+        let rest = self.raw.trim_ascii_start();
+        let rest = if rest.as_bytes().first().is_some_and(u8::is_ascii_graphic) { rest } else { rest.trim_start() };
+        Self { start: self.end() - rest.len() as u32, raw: trim_end(rest) }
     }
 
     /// Without a byte-order mark.
@@ -92,7 +93,8 @@ impl<'s> Text<'s> {
     }
 
     pub fn is_one_word(self) -> bool {
-        !self.is_empty() && !self.raw.contains(char::is_whitespace)
+        let plain = self.raw.bytes().take_while(u8::is_ascii_graphic).count();
+        !self.is_empty() && !self.raw[plain..].contains(char::is_whitespace)
     }
 
     /// Whether these are the words of `phrase`, whatever their case and however they wrap.
@@ -105,7 +107,7 @@ impl<'s> Text<'s> {
     /// The spacing that leads up to an offset into the file.
     pub fn spacing_at(self, offset: u32) -> Spacing {
         let before = self.between(self.start, offset).raw;
-        let space = &before[before.trim_ascii_end().trim_end().len()..];
+        let space = &before[trim_end(before).len()..];
         if space.len() == before.len() || space.bytes().any(|byte| matches!(byte, b'\n' | b'\r')) {
             return Spacing::LineStart;
         }
@@ -133,6 +135,12 @@ impl<'s> Text<'s> {
     pub fn quoted(self) -> String {
         wording::quote(self.raw)
     }
+}
+
+/// `str::trim_end`, decoding characters only where it must.
+fn trim_end(text: &str) -> &str {
+    let rest = text.trim_ascii_end();
+    if rest.as_bytes().last().is_some_and(u8::is_ascii_graphic) { rest } else { rest.trim_end() }
 }
 
 impl Serialize for Text<'_> {

@@ -162,6 +162,9 @@ pub(super) fn prose<'s>(text: Text<'s>, tokens: &mut Vec<Token<'s>>) {
     }
 }
 
-pub(super) fn located<'s>(tokens: &[Token<'s>]) -> impl Iterator<Item = Result<(u32, Token<'s>, u32), Infallible>> {
-    tokens.iter().map(|&token| Ok((token.start, token, token.end())))
+/// The parser takes tokens by reference, because it copies each several times.
+pub(super) fn located<'s, 't>(
+    tokens: &'t [Token<'s>],
+) -> impl Iterator<Item = Result<(u32, &'t Token<'s>, u32), Infallible>> {
+    tokens.iter().map(|token| Ok((token.start, token, token.end())))
 }

@@ -26,6 +26,19 @@ pub struct Tree<'s> {
 }
 
 impl<'s> Tree<'s> {
+    /// Adds an entry to the section that is open.
+    pub(super) fn add_phase(&mut self, phase: Phase<'s>) {
+        if self.is_in(Section::Phases) { &mut self.phases } else { &mut self.run_scoped }.push(phase);
+    }
+
+    pub(super) fn add_route(&mut self, route: Route<'s>) {
+        if self.is_in(Section::Handoffs) { &mut self.handoffs } else { &mut self.deviations }.push(route);
+    }
+
+    fn is_in(&self, section: Section) -> bool {
+        self.headings.last().is_some_and(|&(open, _)| open == section)
+    }
+
     pub fn heading(&self, section: Section) -> Option<Text<'s>> {
         self.headings.iter().find(|(found, _)| *found == section).map(|&(_, heading)| heading)
     }
@@ -40,9 +53,9 @@ pub struct Field<'s> {
 }
 
 impl<'s> Field<'s> {
-    pub(super) fn new(key: Token<'s>, value: Option<Token<'s>>) -> Self {
+    pub(super) fn new(key: &Token<'s>, value: Option<&Token<'s>>) -> Self {
         let nothing = Text { raw: "", start: key.end() };
-        Self { key: key.key(), label: key.text(), value: value.map_or(nothing, Token::text) }
+        Self { key: key.key(), label: key.text(), value: value.map_or(nothing, |value| value.text()) }
     }
 }
 

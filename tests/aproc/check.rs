@@ -96,7 +96,7 @@ fn only_the_text_digest_covers_the_bindings() {
     assert!(rebound.0 != whole && rebound.1 == shape);
     assert_ne!(digests(&text.replace("never", "manual"), FileKind::Document).1, shape);
     let page = format!("# Title\n\n```text\n{text}```\nMore.\n");
-    for line_end in ["\n", "\r\n"] {
+    for line_end in ["\n", "\r\n", "\r"] {
         assert_eq!(digests(&page.replace('\n', line_end), FileKind::Page), (whole, shape));
     }
 }

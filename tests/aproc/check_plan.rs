@@ -81,6 +81,7 @@ fn a_slip_in_after_is_never_prose() {
         ("+ draft", "bad-after"),
         ("draft + 2 days + price", "bad-after"),
         ("draft + 2 dys", "bad-time"),
+        ("draft, when it is late\n    by 3 days", "missing-colon"),
         ("subject", "cycle"),
         ("draft + review", "cycle"),
         ("review, when it objects", "cycle"),

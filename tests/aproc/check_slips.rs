@@ -129,6 +129,13 @@ fn entries_under_an_unknown_heading_are_not_dropped() {
     for (right, wrong) in [("deviations:", "send-backs:"), ("run-scoped:", "ongoing:"), ("policy:", "policies:")] {
         assert_eq!(codes(&text.replace(right, wrong)), ["unknown-section"], "{wrong}");
     }
+    assert_eq!(codes(&text.replace("phases:\n", "")), ["misaligned-line"]);
+    assert_eq!(
+        codes(
+            &text.replace("records:\n  pallet-list - each pallet, and where it ended", "records: none\nstatus: draft")
+        ),
+        ["undefined-line"]
+    );
 }
 
 /// Runs everything that can be asked of a file.
