@@ -74,9 +74,10 @@ fn send_backs(count: usize) -> Vec<(String, &'static str)> {
 
 fn in_process<T>(measure: impl AsyncFnOnce(Runner) -> T) -> T {
     let folder = tempfile::tempdir().unwrap();
-    let (mut workspace, mut holders) = (Workspace::empty(folder.path()), Holders::default());
+    let mut workspace = Workspace::empty(folder.path());
     workspace.directory.add_person("dana");
     workspace.directory.add_agent("idle", Agent::default());
+    let mut holders = Holders::of(&workspace, &workspace.state_folder());
     holders.add("idle", InProcess(|_| async { Reply::Delivered(Content::words("done")) }));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async { measure(Runner::spawn(Desk::open(&workspace).unwrap(), holders, None)).await })

@@ -74,6 +74,10 @@ impl Command {
             .env("APROC_PHASE", &*work.phase().name)
             .env("APROC_KEY", &work.job.key);
         command.env("APROC_JOB", &folder.0).env("APROC_AGENT", &*agent);
+        command.env(
+            "APROC_OFFERING",
+            work.errand.as_ref().and_then(|errand| errand.offering.as_deref()).unwrap_or_default(),
+        );
 
         let (laying, pieces) = (folder.clone(), self.pieces.clone());
         let prepared = spawn_blocking(move || laying.prepare(&work, &pieces))

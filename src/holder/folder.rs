@@ -58,7 +58,7 @@ impl Jobs {
 impl JobFolder {
     /// Lays out the job, and returns its three streams.
     pub(super) fn prepare(&self, work: &Work, pieces: &Pieces) -> io::Result<[File; 3]> {
-        let message = WorkMessage::of(work);
+        let message = WorkMessage::of(work, &self.0);
         fs::create_dir_all(self.0.join("out"))?;
         fs::create_dir(self.0.join("in"))?;
         message.pieces.iter().try_for_each(|piece| pieces.lay(piece, &self.0.join("in")))?;

@@ -1,13 +1,17 @@
 //! The work message: one description of a job, as JSON for programs and as text for models.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Write as _};
+use std::path::Path;
 
+use reqwest::Url;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::Work;
+use super::{Built, Work};
 use crate::engine::{Handed, NoteKind};
 use crate::event::{Content, Passage, Piece, RunId, Shelf, Signature, slug};
-use crate::plan::{Form, Handoff, Level, MediaType};
+use crate::plan::{Form, Handoff, Level, MediaType, Way};
 
 #[derive(Serialize)]
 pub struct WorkMessage<'a> {
@@ -24,6 +28,8 @@ pub struct WorkMessage<'a> {
     due: Option<jiff::Timestamp>,
     notes: Vec<NoteText<'a>>,
     received: Vec<Received<'a>>,
+    inputs: BTreeMap<&'a str, Input<'a>>,
+    offering: Option<&'a str>,
     owed: Vec<Owed<'a>>,
     trigger: Text<'a>,
     carried: Vec<Labelled<'a>>,
@@ -83,6 +89,23 @@ struct Received<'a> {
 }
 
 #[derive(Serialize)]
+struct Input<'a> {
+    #[serde(rename = "as")]
+    way: Way,
+    title: Option<&'a str>,
+    value: Option<Value>,
+    files: Vec<String>,
+}
+
+impl Input<'_> {
+    fn words(&self) -> String {
+        self.value
+            .as_ref()
+            .map_or(String::new(), |value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    }
+}
+
+#[derive(Serialize)]
 struct Owed<'a> {
     to: Vec<&'a str>,
     key: Option<&'a str>,
@@ -97,7 +120,7 @@ struct Accounting<'a> {
 }
 
 impl<'a> WorkMessage<'a> {
-    pub fn of(work: &'a Work) -> Self {
+    pub fn of(work: &'a Work, folder: &Path) -> Self {
         let (plan, phase, start) = (&work.process.plan, work.phase(), &work.start);
         // Handoffs are shelved first, so that they keep their own names.
         let mut shelf = Shelf::default();
@@ -140,6 +163,17 @@ impl<'a> WorkMessage<'a> {
         };
         let why = work.why.as_ref().map_or(in_turn, |why| shelve("notes", None, why));
         let previous = work.previous.as_ref().map(|previous| shelve("previous", Some("previous"), previous));
+        let build = |built: &'a Built| {
+            let files: Vec<_> =
+                built.pieces.iter().map(|piece| format!("in/{}", shelf.add(&built.name, piece))).collect();
+            let address = files
+                .first()
+                .filter(|_| built.way == Way::Address)
+                .and_then(|file| Url::from_file_path(folder.join(file)).ok());
+            let value = built.value.clone().or(address.map(|address| address.as_str().into()));
+            (built.name.as_str(), Input { way: built.way, title: built.title.as_deref(), value, files })
+        };
+        let inputs = work.built.iter().map(build).collect();
         let owe = |handoff: &'a Handoff| Owed {
             to: handoff.to.iter().map(|&to| &*plan[to].name).chain(handoff.destination.as_deref()).collect(),
             key: handoff.key.as_deref(),
@@ -151,8 +185,9 @@ impl<'a> WorkMessage<'a> {
             phase: &phase.name,
             key: &work.job.key,
             process: ProcessTitle { id: &plan.id, name: &plan.name, version: plan.version, goal: &plan.goal },
-            wanted: &phase.words,
+            wanted: work.errand.as_ref().map_or(&phase.words, |errand| &errand.wanted),
             approach: match &phase.form {
+                _ if work.errand.is_some() => None,
                 Form::Harness { approach } => approach.as_deref(),
                 Form::Convenes { pattern } => Some(pattern),
                 _ => None,
@@ -164,7 +199,9 @@ impl<'a> WorkMessage<'a> {
             due: work.due,
             notes,
             received,
-            owed: work.process.outbound(work.phase_id).map(owe).collect(),
+            inputs,
+            offering: work.errand.as_ref().and_then(|errand| errand.offering.as_deref()),
+            owed: work.process.outbound(work.phase_id).filter(|_| work.errand.is_none()).map(owe).collect(),
             trigger,
             carried,
             joined,
@@ -210,11 +247,12 @@ impl WorkMessage<'_> {
             self.received.iter().map(|received| (format!("from.{}", slug(received.from)), received.substance.clone()));
         let own = [("trigger", &self.trigger), ("why", &self.why)]
             .map(|(name, text)| (name.to_owned(), text.words.to_owned()));
-        own.into_iter().chain(carried).chain(received).filter(|(_, words)| !words.is_empty())
+        let inputs = self.inputs.iter().map(|(name, input)| (format!("input.{}", slug(name)), input.words()));
+        own.into_iter().chain(carried).chain(received).chain(inputs).filter(|(_, words)| !words.is_empty())
     }
 
     /// The text, for a holder whose job is in `folder`.
-    pub fn text(&self, folder: &std::path::Path) -> String {
+    pub fn text(&self, folder: &Path) -> String {
         let mut text = String::new();
         let _ = self
             .write_task(&mut text)
@@ -286,6 +324,11 @@ impl WorkMessage<'_> {
                 writeln!(f, "Approved by {by} at {at:.0}")?;
                 quote(f, if words == received.text.words { "" } else { words })?;
             }
+        }
+        for (name, input) in &self.inputs {
+            let title = input.title.map_or(String::new(), |title| format!(" ({title})"));
+            Text { words: &input.words(), files: input.files.clone() }
+                .write(f, &format!("\nYour input {name}{title}:"))?;
         }
         self.trigger.write(f, "\nWhat came with the trigger:")?;
         self.carried.iter().try_for_each(|item| item.text.write(f, &format!("\nThe run was handed {}:", item.name)))?;

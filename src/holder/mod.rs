@@ -1,26 +1,31 @@
 //! Holders: whatever does the work of a phase. Each kind of agent implements one trait.
 
 mod command;
+mod convert;
+mod fetch;
 mod folder;
+mod inputs;
 mod message;
 mod work;
 
 use std::collections::HashMap;
 use std::future::Future;
+use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use reqwest::Url;
 use tokio::sync::{Semaphore, watch};
 
 pub use command::{Command, enclosing_job};
 pub use folder::Jobs;
-pub use work::Work;
+pub use work::{Built, Errand, Work};
 
-use crate::engine::Reply;
+use crate::engine::{Directory, Reply};
 use crate::event::{Fault, JobId, RunId};
 use crate::plan::{Name, PhaseId};
 use crate::store::Pieces;
-use crate::workspace::Workspace;
+use crate::workspace::{Program, Workspace};
 
 pub type Turn<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
 
@@ -77,22 +82,28 @@ where
     }
 }
 
-/// The holder of each agent, by name.
-#[derive(Clone, Default)]
+/// The holder of each agent, by name, and what is needed to build their inputs.
+#[derive(Clone)]
 pub struct Holders {
     by_agent: HashMap<Name, Arc<dyn Holder>>,
-    jobs: Option<Jobs>,
+    directory: Directory,
+    jobs: Jobs,
+    pieces: Pieces,
+    fetchable: Vec<Url>,
 }
 
 impl Holders {
     /// The workspace's command holders, with their jobs and pieces under `state_folder`.
-    pub fn of(workspace: &Workspace, state_folder: &std::path::Path) -> Self {
-        let (slots, mut holders) = (Arc::new(Semaphore::new(workspace.max_jobs)), Self::default());
-        for (name, program) in &workspace.programs {
-            let (jobs, pieces) = (Jobs::new(state_folder), Pieces::new(state_folder));
-            holders.add(name, Command { program: program.clone(), jobs, pieces, slots: slots.clone() });
-        }
-        Self { jobs: Some(Jobs::new(state_folder)), ..holders }
+    pub fn of(workspace: &Workspace, state_folder: &Path) -> Self {
+        let (jobs, pieces) = (Jobs::new(state_folder), Pieces::new(state_folder));
+        let slots = Arc::new(Semaphore::new(workspace.max_jobs));
+        let command = |(name, program): (&Name, &Program)| {
+            let command =
+                Command { program: program.clone(), jobs: jobs.clone(), pieces: pieces.clone(), slots: slots.clone() };
+            (name.clone(), Arc::new(command) as Arc<dyn Holder>)
+        };
+        let by_agent = workspace.programs.iter().map(command).collect();
+        Self { by_agent, directory: workspace.directory.clone(), jobs, pieces, fetchable: workspace.fetchable.clone() }
     }
 
     pub fn add(&mut self, agent: &str, holder: impl Holder + 'static) {
@@ -105,10 +116,10 @@ impl Holders {
 
     /// Stops any command that is still at work on a closed run.
     pub fn sweep(&self, run: RunId) {
-        self.jobs.iter().for_each(|jobs| jobs.sweep(run));
+        self.jobs.sweep(run);
     }
 
-    /// Gives the work to its agent's holder.
+    /// Gives the work to its agent's holder. [`Self::prepare`] comes first.
     pub async fn give(&self, work: Work, recall: Recall) -> Reply {
         match self.by_agent.get(&work.job.to) {
             Some(holder) => holder.work(work, recall).await,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::engine::{Handed, Note, Process, Run};
-use crate::event::{Content, Job, RunId, Start};
+use crate::event::{Content, Job, Piece, RunId, Start};
 use crate::money::Money;
-use crate::plan::{Level, Name, Phase, PhaseId};
+use crate::plan::{Level, Name, Phase, PhaseId, Way};
 
 #[derive(Clone, Debug)]
 pub struct Work {
@@ -28,6 +28,27 @@ pub struct Work {
     pub due: Option<Timestamp>,
     /// What is left of the budget once this job is paid for. `None` when the run has no budget.
     pub budget_left: Option<Money>,
+    /// The named inputs that the document's `map` lines built.
+    pub built: Vec<Built>,
+    /// Set when the job is not the phase itself, but one conversion of what the phase is handed.
+    pub errand: Option<Errand>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Built {
+    pub name: String,
+    pub title: Option<String>,
+    pub way: Way,
+    /// The value, the text or the address. `None` when the input is its files.
+    pub value: Option<serde_json::Value>,
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Errand {
+    pub wanted: String,
+    /// The offering that a `via` step names.
+    pub offering: Option<String>,
 }
 
 impl Work {
@@ -48,6 +69,8 @@ impl Work {
             previous: if level == Level::Assisted { state.draft.clone() } else { state.last.clone() },
             due: state.pass.deadline.due(),
             budget_left,
+            built: Vec::new(),
+            errand: None,
         })
     }
 

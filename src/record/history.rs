@@ -14,6 +14,8 @@ pub struct History {
     pub stints: Vec<Stint>,
     pub commitments: Vec<Commitment>,
     pub deviations: Vec<Deviation>,
+    /// How often a held delivery was sent back to its own holder, with no edge.
+    pub redone: u32,
     /// The phase whose deadline was missed, or `None` for the run's bound, and when it was due.
     pub missed: Vec<(Option<Name>, Timestamp)>,
     /// The inner runs that this one started.
@@ -55,6 +57,7 @@ impl History {
         for Event { at, phase, fact } in events {
             match fact {
                 Fact::Deviated(deviation) => history.deviations.push(Deviation::clone(deviation)),
+                Fact::Redo { .. } => history.redone += 1,
                 Fact::Missed { due } => history.missed.push((phase.clone(), *due)),
                 Fact::InnerStarted { inner, joined: false, .. } => history.inner.push(*inner),
                 Fact::RunClosed(_) => lasting.drain().for_each(|(_, stint)| history.stints[stint].to = Some(*at)),

@@ -2,10 +2,12 @@
 
 mod account;
 mod chain;
+mod close;
 mod history;
 mod text;
 
 pub use account::{account, commitments};
 pub use chain::{Break, Head, Record, pieces_in};
+pub use close::{OwnerKey, SignedClose};
 pub use history::{Commitment, History, Stint};
 pub use text::{Lines, quoted, render, took};

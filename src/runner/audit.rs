@@ -11,7 +11,7 @@ use crate::digest::Digest;
 use crate::engine::{Process, Run};
 use crate::event::{Event, Fact, Identified, Piece, RunId, Sender, Start};
 use crate::plan::{self, Plan};
-use crate::record::{self, Commitment, Head, History, Record, pieces_in};
+use crate::record::{self, Commitment, Head, History, Record, SignedClose, pieces_in};
 use crate::store::{Pieces, Store, at};
 
 pub struct Audit {
@@ -37,6 +37,8 @@ pub struct Verified {
     pub pieces: usize,
     /// Pieces that were purged, and are known by their digests alone.
     pub purged: usize,
+    /// The public key of its signed close, if it has one.
+    pub signed_by: Option<String>,
 }
 
 impl Audit {
@@ -88,9 +90,13 @@ impl Audit {
         self.record.lines.iter().flat_map(|line| pieces_in(line)).filter(|piece| seen.insert(piece.digest)).collect()
     }
 
-    pub(super) fn verified(&self, pieces: usize, purged: usize) -> Verified {
+    /// Checks the signed close, if there is one, and sums up.
+    pub(super) fn verified(&self, close: Option<&[u8]>, pieces: usize, purged: usize) -> Result<Verified, Error> {
+        let signed_by = close.map(|close| SignedClose::check(close, &self.record, self.run.as_ref()));
+        let signed_by =
+            signed_by.transpose().map_err(|why| Error::broken(self.record.run, format!("its signed close {why}")))?;
         let closed = self.run.as_ref().is_none_or(|run| run.state.close.is_some());
-        Verified { run: self.record.run, head: self.record.head, closed, pieces, purged }
+        Ok(Verified { run: self.record.run, head: self.record.head, closed, pieces, purged, signed_by })
     }
 }
 
@@ -129,6 +135,18 @@ impl Desk {
         Audit::read(&self.store, id, &mut self.processes)
     }
 
+    /// Signs a record that has just closed, if its owner has a key. It is part of the closing commit.
+    pub(super) fn sign_close(&mut self, id: RunId) -> Result<(), Error> {
+        self.run(id)?;
+        let run = &self.runs[&id].run;
+        let owner = (!self.keys.is_empty()).then(|| run.owner(&self.directory)).flatten();
+        let Some(key) = owner.iter().flat_map(|owner| &owner.names).find_map(|name| self.keys.of(name)) else {
+            return Ok(());
+        };
+        let close = SignedClose::of(run, &self.store.lines_after(id, 0)?, self.now, key);
+        Ok(self.store.put_close(id, &close.ok_or_else(|| Error::broken(id, "it cannot be signed"))?)?)
+    }
+
     pub fn log_of(&self, id: RunId) -> Result<Vec<LogEntry>, Error> {
         self.store
             .log(id)?
@@ -160,7 +178,7 @@ impl Desk {
         Ok(record::account(run, &audit.history(), &self.commitments(run.id)?))
     }
 
-    /// Checks the chain, the pinned document and plan, and every piece.
+    /// Checks the chain, the pinned document and plan, every piece, and any signed close.
     pub fn verify(&mut self, id: RunId) -> Result<Verified, Error> {
         self.processes.clear();
         let audit = self.audit(id)?;
@@ -173,7 +191,7 @@ impl Desk {
         kept.iter()
             .try_for_each(|piece| store.copy_to(piece, std::io::sink()))
             .map_err(|error| Error::broken(id, error))?;
-        Ok(audit.verified(kept.len(), purged.len()))
+        audit.verified(self.store.close(id)?.as_deref(), kept.len(), purged.len())
     }
 
     /// Logs that a closed run's pieces are to go, and returns the files that no other run needs.

@@ -151,6 +151,7 @@ impl Desk {
     }
 
     fn after_close(&mut self, id: RunId) -> Result<(), Error> {
+        self.sign_close(id)?;
         let run = self.run(id)?;
         let (start, parents) = (run.state.start.clone(), run.state.parents.clone());
         for Parent { run: outer, phase, job } in parents {

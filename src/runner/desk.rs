@@ -15,7 +15,7 @@ use crate::holder::Work;
 use crate::money::{Money, Purse};
 use crate::plan::PhaseId;
 use crate::record::Head;
-use crate::store::{Lease, RunRow, Standing, Store};
+use crate::store::{Keys, Lease, RunRow, Standing, Store};
 use crate::workspace::{Library, Workspace};
 
 /// A snapshot is taken after this many events and two for each phase, so its cost for each event is bounded.
@@ -27,6 +27,7 @@ pub struct Desk {
     pub(super) directory: Directory,
     pub(super) library: Library,
     pub(super) lease: Lease,
+    pub(super) keys: Keys,
     pub(super) runs: HashMap<RunId, Loaded>,
     pub(super) processes: HashMap<Digest, Arc<Process>>,
     /// Changes whenever another process has committed.
@@ -108,6 +109,7 @@ impl Desk {
             folder: folder.to_owned(),
             directory: workspace.directory.clone(),
             library: Library::new(workspace.root.clone()),
+            keys: Keys::read(folder)?,
             lease: Lease::take(folder)?,
             runs: HashMap::new(),
             processes: HashMap::new(),

@@ -18,6 +18,7 @@ const MANIFEST: &str = "manifest.json";
 const RECORD: &str = "record.jsonl";
 const DOCUMENT: &str = "document.process.txt";
 const PLAN: &str = "plan.json";
+const CLOSE: &str = "close.json";
 const INNER: &str = "inner";
 
 #[derive(Serialize, Deserialize)]
@@ -93,6 +94,7 @@ impl Desk {
             texts.push((PLAN.into(), self.store.text(start.plan)?.unwrap_or_default()));
             texts.push(("account.txt".into(), self.account(&audit)?.into()));
         }
+        texts.extend(self.store.close(id)?.map(|close| (CLOSE.into(), close)));
         let (mut files, mut purged) = (BTreeMap::new(), Vec::new());
         for (name, bytes) in texts {
             write(&name, &bytes)?;
@@ -179,7 +181,8 @@ pub fn verify_folder(folder: &Path) -> Result<Vec<Verified>, Error> {
         return Err(Error::broken(id, format!("{added} was added: the record names no such piece")));
     }
 
-    let mut verified = vec![audit.verified(pieces.len(), purged.len())];
+    let close = folder.join(CLOSE).exists().then(|| read(CLOSE)).transpose()?;
+    let mut verified = vec![audit.verified(close.as_deref(), pieces.len(), purged.len())?];
     for inner in audit.history().inner.into_iter().filter(|&inner| inner > id) {
         verified.extend(verify_folder(&folder.join(INNER).join(inner.to_string()))?);
     }

@@ -9,6 +9,7 @@ mod desk;
 mod export;
 mod requests;
 mod scrub;
+mod stats;
 mod status;
 mod supervisor;
 
@@ -16,6 +17,7 @@ pub use audit::{Audit, LogEntry, Verified};
 pub use desk::{Committed, Desk, Touched};
 pub use export::verify_folder;
 pub use requests::{Opened, Receipt};
+pub use stats::{EdgeStats, HolderStats, ProcessStats};
 pub use status::{
     AskRef, ChoiceView, MaterialView, PhaseView, PieceView, RunState, Status, Summary, SummaryAsk, Waiting, WaitingFor,
     Working,

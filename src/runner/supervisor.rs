@@ -261,7 +261,16 @@ impl Supervisor {
         let (keep, recall) = Recall::pair();
         let agent = work.job.to.clone();
         let task = self.tasks.spawn(async move {
-            let reply = holders.give(work, recall.clone()).await;
+            let (notes, prepared) = holders.prepare(work, &recall).await;
+            for note in notes.into_iter().filter(|_| !recall.has_fired()) {
+                runner
+                    .call(move |desk| desk.give(run, Input::Prepared { phase, job, note: note.clone() }, None))
+                    .await?;
+            }
+            let reply = match prepared {
+                Ok(work) => holders.give(work, recall.clone()).await,
+                Err(reply) => reply,
+            };
             let delivered = matches!(reply, Reply::Delivered(_) | Reply::Question(_) | Reply::Conflict(_));
             if delivered || !recall.has_fired() {
                 runner

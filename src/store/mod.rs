@@ -1,5 +1,6 @@
 //! Where runs are kept: a SQLite database, a folder of pieces, and the leases of live runners.
 
+mod keys;
 mod lease;
 mod pieces;
 mod rows;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
+pub use keys::Keys;
 pub use lease::Lease;
 pub use pieces::Pieces;
 pub use rows::{Listed, ListedAsk, RunRow, Standing};

@@ -197,6 +197,14 @@ impl Store {
         self.one("SELECT body FROM snapshots WHERE run = ? AND build = ?", params![run.0, BUILD], bytes)
     }
 
+    pub fn put_close(&self, run: RunId, body: &str) -> Result<(), Error> {
+        self.execute("INSERT INTO closes VALUES (?, ?)", params![run.0, body])
+    }
+
+    pub fn close(&self, run: RunId) -> Result<Option<Vec<u8>>, Error> {
+        self.one("SELECT body FROM closes WHERE run = ?", [run.0], bytes)
+    }
+
     pub fn add_to_log(&self, run: RunId, body: &str) -> Result<(), Error> {
         self.execute("INSERT INTO log (run, body) VALUES (?, ?)", params![run.0, body])
     }

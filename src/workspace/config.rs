@@ -75,6 +75,7 @@ struct RunSettings {
     allowance: Option<u32>,
     max_jobs: Option<std::num::NonZeroU16>,
     time_zone: Option<String>,
+    fetch: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -140,6 +141,12 @@ pub fn read(text: &str, mut workspace: Workspace) -> Result<Workspace, String> {
         .map(|zone| TimeZone::get(&zone).map_err(|_| format!("[run] time-zone: there is no zone \"{zone}\"")));
     settings.time_zone = named_zone.transpose()?.unwrap_or_else(TimeZone::system);
     workspace.max_jobs = run.max_jobs.map_or(workspace.max_jobs, |most| most.get().into());
+    for address in run.fetch {
+        let url = address.parse::<reqwest::Url>().ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        workspace.fetchable.push(
+            url.ok_or(format!("[run] fetch: \"{address}\" is not an address such as \"https://example.com/docs/\""))?,
+        );
+    }
     Ok(workspace)
 }
 

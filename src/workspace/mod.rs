@@ -23,6 +23,8 @@ pub struct Workspace {
     pub programs: HashMap<Name, Program>,
     /// The most commands that one runner has going at once.
     pub max_jobs: usize,
+    /// A `map … as page` line fetches only addresses at or under one of these.
+    pub fetchable: Vec<reqwest::Url>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +40,13 @@ pub enum Error {
 impl Workspace {
     /// A workspace with nobody in it, for a program that adds its own people and agents.
     pub fn empty(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), directory: Directory::default(), programs: HashMap::new(), max_jobs: 64 }
+        Self {
+            root: root.into(),
+            directory: Directory::default(),
+            programs: HashMap::new(),
+            max_jobs: 64,
+            fetchable: Vec::new(),
+        }
     }
 
     /// The folder of the nearest `aproc.toml` at or above `path`.

@@ -17,6 +17,8 @@ mod support;
 #[cfg(feature = "runner")]
 mod examples;
 #[cfg(feature = "runner")]
+mod run_closing;
+#[cfg(feature = "runner")]
 mod run_crashes;
 #[cfg(feature = "runner")]
 mod run_errors;
@@ -30,3 +32,5 @@ mod run_holders;
 mod run_real_documents;
 #[cfg(feature = "runner")]
 mod run_record;
+#[cfg(feature = "runner")]
+mod run_typed;

@@ -1,6 +1,7 @@
 //! The commands that start, move and read runs.
 
 mod drive;
+mod key;
 mod place;
 mod progress;
 mod prompt;
@@ -8,6 +9,7 @@ mod read;
 mod send;
 mod show;
 mod start;
+mod stats;
 
 use clap::Subcommand;
 
@@ -32,6 +34,10 @@ pub enum Command {
     Export(read::ExportArgs),
     /// Check that a run's record, or an exported folder, is whole and unchanged
     Verify(read::VerifyArgs),
+    /// Sum up past runs: time by phase and holder, send-backs and missed deadlines
+    Stats(stats::Args),
+    /// Print a person's public key, making the key that signs their runs' closes if they have none
+    Key(key::Args),
     /// Remove a closed run's pieces, keeping their digests
     Purge(read::PurgeArgs),
 }
@@ -46,6 +52,8 @@ pub fn run(command: Command) -> Result<Exit, Failure> {
         Command::Account(args) => read::account(&args),
         Command::Export(args) => read::export(&args),
         Command::Verify(args) => read::verify(&args),
+        Command::Stats(args) => stats::run(&args),
+        Command::Key(args) => key::run(&args),
         Command::Purge(args) => read::purge(&args),
     }
 }

@@ -46,13 +46,17 @@ pub fn desk_for(workspace: &Workspace, run: RunId) -> Result<Desk, Failure> {
     Ok(Desk::open(workspace)?)
 }
 
+/// The operating system's user. In a container it may have only a number.
+pub fn account() -> String {
+    whoami::username().unwrap_or_else(|_| format!("uid {}", rustix::process::geteuid().as_raw()))
+}
+
 impl Speaker {
     pub fn sender(&self, workspace: &Workspace) -> Result<Sender, Failure> {
         if let Some(agent) = enclosing_job(&workspace.state_folder()) {
             return Ok(Sender { name: agent.into(), identified: Identified::Job });
         }
-        // A container may run under a user id that has no name.
-        let account = whoami::username().unwrap_or_else(|_| format!("uid {}", rustix::process::geteuid().as_raw()));
+        let account = account();
         let name = self.name.as_ref().unwrap_or(&account);
         if name.trim().is_empty() || name.len() > 320 || name.contains(char::is_control) {
             return Err(Failure::new(Exit::Unusable, "`--as` takes a name: one line of at most 320 bytes"));

@@ -14,7 +14,7 @@ use crate::cli::{Exit, Failure, print};
 use crate::event::{Fact, RunId, spelling};
 use crate::record::{Head, quoted};
 use crate::report::{json, printable};
-use crate::runner::{Desk, Error, LogEntry, Summary, Verified, verify_folder};
+use crate::runner::{Desk, Error, Flaw, LogEntry, Summary, Verified, verify_folder};
 use crate::store::{Store, at};
 use crate::workspace::Workspace;
 
@@ -31,7 +31,7 @@ impl RunArgs {
     }
 }
 
-fn failure(error: Error) -> Failure {
+pub fn failure(error: Error) -> Failure {
     Failure::new(if matches!(error, Error::Broken { .. }) { Exit::Failed } else { Exit::Unusable }, error)
 }
 
@@ -143,6 +143,9 @@ pub struct VerifyArgs {
     /// A run's id, or an exported folder (write `./7` for a folder named like an id)
     #[arg(value_name = "RUN|FOLDER")]
     target: String,
+    /// Fail unless the close is signed with this public key
+    #[arg(long, value_name = "PUBLIC-KEY")]
+    key: Option<String>,
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -157,7 +160,16 @@ pub fn verify(args: &VerifyArgs) -> Result<Exit, Failure> {
             return Err(Failure::new(Exit::Unusable, format!("`{}` is neither a run's id nor a folder", args.target)));
         }
     };
-    match verified {
+    let signed_as_required = |runs: Vec<Verified>| match (runs.first(), &args.key) {
+        (Some(first), Some(key)) if first.signed_by.as_deref() != Some(key.trim()) => {
+            let why = first.signed_by.as_ref().map_or("it has no signed close".into(), |other| {
+                format!("its close is signed by another key, {other}")
+            });
+            Err(Error::Broken { run: first.run, flaw: Flaw::Other(why) })
+        }
+        _ => Ok(runs),
+    };
+    match verified.and_then(signed_as_required) {
         Ok(runs) if args.json => print(json::to_text(&json!({ "verified": true, "runs": runs }))?)?,
         Ok(runs) => print(runs.iter().map(verdict).collect::<String>())?,
         Err(Error::Broken { run, flaw }) if args.json => {
@@ -169,13 +181,17 @@ pub fn verify(args: &VerifyArgs) -> Result<Exit, Failure> {
     Ok(Exit::Clean)
 }
 
-fn verdict(Verified { run, head, closed, pieces, purged }: &Verified) -> String {
+fn verdict(Verified { run, head, closed, pieces, purged, signed_by }: &Verified) -> String {
     let purged = if *purged > 0 { format!(", and {purged} purged") } else { String::new() };
     let (standing, last) = (
         if *closed { "closed" } else { "still open" },
         head.digest.map(|digest| digest.to_string()).unwrap_or_default(),
     );
-    format!("run {run} verifies: {standing}, {} events, {pieces} pieces{purged}\n  head {last}\n", head.events)
+    let signed = signed_by.as_ref().map_or("not signed".into(), |key| format!("signed by {key}"));
+    format!(
+        "run {run} verifies: {standing}, {} events, {pieces} pieces{purged}\n  head {last}\n  {signed}\n",
+        head.events
+    )
 }
 
 #[derive(clap::Args)]
