@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::asks::Question;
 use super::step::Step;
 use super::{Run, Stage, Turn};
-use crate::event::{Ask, AskKind, Close, Fact, Left, Open, Origin, Outcome, Signature};
+use crate::event::{Close, Fact, Left, Open, Origin, Outcome, Signature};
 use crate::plan::PhaseId;
 
 impl Turn<'_> {
@@ -40,7 +40,7 @@ impl Turn<'_> {
                 _ => false,
             };
             if !moved {
-                return;
+                return self.run.leave_alone(id);
             }
         }
     }
@@ -74,8 +74,7 @@ impl Turn<'_> {
 
     /// Once no ordinary phase can move: ends what repeats, and then closes the run or asks about its goal.
     fn wind_up(&mut self) {
-        let quiet =
-            self.run.open().all(|id| self.run.process.plan[id].is_line() || self.run[id].pass.released.is_some());
+        let quiet = self.run.is_quiet();
         let wanted = match quiet {
             true if self.awaiting_end().next().is_some() => Some(Question::End),
             true if self.run.open().next().is_none() => Some(Question::Goal),
@@ -116,44 +115,14 @@ impl Turn<'_> {
         let open = self.run.left_open().map(|(id, left)| Open { phase: plan[id].name.clone(), left }).collect();
         self.emit(None, Fact::RunClosed(Arc::new(Close { outcome, goal_reached, why, result, open })));
     }
-
-    /// Brings open asks into line with the roster, the budget and what has arrived.
-    pub(super) fn review(&mut self) {
-        self.move_asks();
-        for id in self.run.open().collect::<Vec<_>>() {
-            let Some(open) = self.run[id].ask() else { continue };
-            let applies = matches!(self.step(id), Step::Ask(question) if self.still_asks(id, &question, &open.ask));
-            if !applies {
-                self.emit(id, Fact::AskDropped { ask: open.ask.ask });
-            }
-        }
-    }
-
-    /// Hands each open ask to whoever now holds its role. Nothing else changes.
-    pub fn move_asks(&mut self) {
-        let goal = self.run.state.ask.iter().map(|open| (None, open.ask.clone(), Question::Goal));
-        let phases = self.run.open().filter_map(|id| match (self.run[id].ask()?, self.step(id)) {
-            (open, Step::Ask(question)) if question.kind() == open.ask.kind => {
-                Some((Some(id), open.ask.clone(), question))
-            }
-            _ => None,
-        });
-        for (phase, ask, question) in goal.chain(phases).collect::<Vec<_>>() {
-            let on = self.addressee(&question);
-            if on != ask.on {
-                self.emit(phase, Fact::AskMoved { ask: ask.ask, on });
-            }
-        }
-    }
-
-    fn still_asks(&self, id: PhaseId, question: &Question, ask: &Ask) -> bool {
-        // These kinds cover several questions, and only the words tell them apart.
-        let by_words = matches!(ask.kind, AskKind::Holder | AskKind::Arrival | AskKind::Moment);
-        question.kind() == ask.kind && (!by_words || self.wording(Some(id), question) == ask.question)
-    }
 }
 
 impl Run {
+    /// A revision does one phase again, and leaves the rest as it found it.
+    pub(super) fn is_outside_revision(&self, id: PhaseId) -> bool {
+        self[id].pass.kept && self.is_revision()
+    }
+
     pub fn is_revision(&self) -> bool {
         self.state.start.follows.as_ref().is_some_and(|earlier| earlier.origin == Origin::Revises)
     }

@@ -1,10 +1,10 @@
 //! Answers from the person of a gate or a phase.
 
-use super::asks::matter;
-use super::messages::{Said, awaiting_others};
+use super::messages::Said;
+use super::votes::awaiting_others;
 use super::{Heard, Refusal, Turn};
-use crate::event::{Absence, Answer, AskKind, Content, Fact, Failure, Fault, Identified, Outcome, People, Signature};
-use crate::plan::{Level, PhaseId};
+use crate::event::{Absence, Answer, AskKind, Content, Fact, Failure, Fault, Identified, Outcome, People};
+use crate::plan::PhaseId;
 
 impl Turn<'_> {
     pub(super) fn is_with_its_person(&self, id: PhaseId) -> bool {
@@ -12,7 +12,7 @@ impl Turn<'_> {
     }
 
     /// The phase whose ask the message answers, provided that its sender is the one asked.
-    fn own_ask(&self, said: &Said<'_>) -> Result<(PhaseId, People), Refusal> {
+    pub(super) fn own_ask(&self, said: &Said<'_>) -> Result<(PhaseId, People), Refusal> {
         let is_asked =
             |id: PhaseId| self.run[id].ask().is_some_and(|open| self.roles().is_among(said.by, &open.ask.on));
         let any_is_theirs =
@@ -41,20 +41,6 @@ impl Turn<'_> {
         }
     }
 
-    /// Counts the sender's answer to the ask at a phase, and records it if that settles the ask.
-    pub(super) fn decided(
-        &mut self,
-        said: &Said<'_>,
-        phase: Option<PhaseId>,
-        people: &People,
-        answer: Answer,
-    ) -> Option<Vec<Signature>> {
-        let open = phase.map_or(self.run.state.ask.as_ref(), |id| self.run[id].ask())?;
-        let signatures = self.agreed(said, people, &matter(answer, open.ask.ask))?;
-        self.answered(said, phase, answer);
-        Some(signatures)
-    }
-
     fn require_type(&self, said: &Said<'_>, id: PhaseId, own: impl FnOnce() -> Content) -> Result<(), Refusal> {
         // A test case answers in words alone, so it cannot attach what a type calls for.
         let misfit = self.mistyped(id, own).filter(|_| said.by.identified != Identified::TestCase);
@@ -63,7 +49,7 @@ impl Turn<'_> {
 
     pub(super) fn approve(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
         let (id, asked) = self.own_named_ask(said, AskKind::Approval)?;
-        self.require_type(said, id, || self.run.approved(id, &said.content))?;
+        self.require_type(said, id, || self.run[id].approved(&said.content, self.run.level(id)))?;
         let Some(approvals) = self.decided(said, Some(id), &asked, Answer::Yes) else {
             return Ok(awaiting_others(&asked));
         };
@@ -112,39 +98,6 @@ impl Turn<'_> {
         let Some(_) = self.decided(said, Some(id), &asked, Answer::Skip) else { return Ok(awaiting_others(&asked)) };
         self.emit(id, Fact::NotEntered { why: Absence::Waived(said.by.clone()) });
         Ok(Heard::Done)
-    }
-
-    pub(super) fn ask_for_changes(&mut self, said: &Said<'_>, key: Option<&str>) -> Result<Heard, Refusal> {
-        let is_owner = self.roles().is_owner(said.by);
-        let (id, _) = match self.own_ask(said) {
-            Ok(own) => own,
-            // The owner needs no ask of their own to take an edge.
-            Err(refusal) if is_owner => return self.take_edge_for_changes(said, key, refusal),
-            Err(refusal) => return Err(refusal),
-        };
-        let (by, content) = (said.by.name.clone(), said.content.clone());
-        match self.edge_for_changes(id, key)? {
-            Some(edge) if is_owner => self.deviate(said, edge, Some(id)),
-            Some(edge) => {
-                self.require_unspent(edge)?;
-                self.answered(said, Some(id), Answer::Changes);
-                self.emit(id, Fact::Proposed { by, edge: Some(edge), content });
-                Ok(Heard::Noted("only the run's owner can send work back, so this has been put to them".into()))
-            }
-            None if self.run.level(id) != Level::Never
-                && (self.run[id].pass.delivered_by.is_some() || self.run[id].pass.drafted) =>
-            {
-                self.answered(said, Some(id), Answer::Changes);
-                self.emit(id, Fact::Redo { why: content });
-                Ok(Heard::Done)
-            }
-            None => {
-                self.emit(id, Fact::Proposed { by, edge: None, content });
-                Ok(Heard::Noted(
-                    "the document has no way back from here: the ask stays open, and the owner is told".into(),
-                ))
-            }
-        }
     }
 
     pub(super) fn answer_goal(&mut self, said: &Said<'_>, met: bool) -> Result<Heard, Refusal> {

@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::state::{Deadline, Pass};
-use super::{Effect, Handed, Note, NoteKind, OpenAsk, Pause, PhaseState, Run, Stage};
-use crate::event::{
-    Absence, Answer, AskKind, CallWhen, Content, Delivery, DeliveryKind, Direction, Event, Fact, Fault, KeptAs,
-    Passage, Shelf, Signature,
-};
-use crate::plan::{Form, Level, Name, Phase, PhaseId};
+use super::state::{Deadline, Vote};
+use super::votes::ask_matter;
+use super::{Effect, OpenAsk, Run, Stage};
+use crate::event::{Absence, AskKind, CallWhen, Delivery, Direction, Event, Fact, Signature};
+use crate::plan::{Form, Phase, PhaseId};
 
 impl Run {
     /// Replays one event. Returns `false` if it names a phase that the plan lacks.
@@ -35,6 +33,11 @@ impl Run {
             }
             _ => None,
         };
+        if let (Some(result), CallWhen::Taking(failed)) = (&result, &self[id].way_in)
+            && let Some(failed) = self.process.find(failed).filter(|&failed| self[failed].taker() == Some(&result.from))
+        {
+            self.edit(failed, |phase| phase.pass.stand_in = Some(result.clone()));
+        }
         let level = self.level(id);
         self.edit(id, |phase| {
             phase.pass.inputs = inputs.unwrap_or_else(|| std::mem::take(&mut phase.pass.inputs));
@@ -56,9 +59,17 @@ impl Run {
                 state.joined_late += u32::from(!handed);
             }
             Fact::Concurred { matter, last: true, .. } => drop(state.votes.remove(matter)),
-            Fact::Concurred { by, matter, words, last: false } => {
-                let vote = Signature { by: by.name.clone(), at, words: words.clone() };
-                state.votes.entry(matter.clone()).or_default().push(vote);
+            Fact::Concurred { by, matter, stance, words, last: false } => {
+                let signature = Signature { by: by.name.clone(), at, words: words.clone() };
+                let votes = state.votes.entry(matter.clone()).or_default();
+                votes.retain(|vote| vote.signature.by != by.name);
+                votes.push(Vote { stance: stance.clone(), signature });
+            }
+            // Asking for changes takes back an earlier yes.
+            Fact::Proposed { by, .. } => {
+                let ask = phase.and_then(|id| state.phases[id.index()].ask());
+                let votes = ask.and_then(|open| state.votes.get_mut(&ask_matter(open.ask.ask)));
+                votes.into_iter().for_each(|votes| votes.retain(|vote| vote.signature.by != *by));
             }
             Fact::BudgetSet { budget, .. } => {
                 state.purse.budget = Some(budget.clone());
@@ -72,7 +83,7 @@ impl Run {
                 state.arrivals.insert(*handoff, Arc::new(arrival));
             }
             Fact::Deviated(deviation) => {
-                state.taken.get_mut(deviation.edge as usize).into_iter().for_each(|taken| *taken += 1);
+                state.taken.get_mut(self.process.counted_at(deviation.edge)).into_iter().for_each(|taken| *taken += 1);
                 state.irregular |= deviation.direction == Direction::Forward;
                 state.detour.clone_from(&deviation.detour);
             }
@@ -115,7 +126,7 @@ impl Run {
             }
             Fact::AskDropped { ask } | Fact::Answered { ask, .. } if phase.is_none() => {
                 state.ask = None;
-                self.effects.push(Effect::Ask(*ask));
+                self.forget_ask(*ask);
             }
             Fact::Due { time } if phase.is_none() => state.bound = Deadline::Due(*time),
             Fact::Missed { .. } if phase.is_none() => state.bound = Deadline::Missed,
@@ -129,258 +140,5 @@ impl Run {
             }
             _ => {}
         }
-    }
-
-    /// What has crossed into a phase, latest sender first.
-    pub(super) fn inputs(&self, id: PhaseId) -> Vec<Handed> {
-        let needs = &self.process.plan[id].needs;
-        let mut handed: Vec<(Option<PhaseId>, Handed)> = Vec::new();
-        for (index, handoff) in self.process.inbound(id) {
-            let hand = |delivery: &Arc<Delivery>| Handed { handoff: Some(index), delivery: delivery.clone() };
-            for &from in &handoff.from {
-                // Along a return path, the sender has been reopened by the time its delivery arrives.
-                let crosses = self[from].has_delivered() || needs.binary_search(&from).is_err();
-                handed.extend(self[from].result.as_ref().filter(|_| crosses).map(|result| (Some(from), hand(result))));
-            }
-            handed.extend(self.state.arrivals.get(&index).map(|arrival| (None, hand(arrival))));
-        }
-        if handed.is_empty() && self.level(id) == Level::Never {
-            let delivered = needs.iter().filter(|&&need| self[need].has_delivered());
-            let results = delivered.filter_map(|&need| Some((need, self[need].result.clone()?)));
-            handed.extend(results.map(|(need, delivery)| (Some(need), Handed { handoff: None, delivery })));
-        }
-        handed.sort_by_key(|(from, _)| std::cmp::Reverse(*from));
-        handed.into_iter().map(|(_, handed)| handed).collect()
-    }
-
-    /// What a phase would hand on, given its own content. A `never` gate passes on what came in.
-    pub(super) fn delivery(&self, id: PhaseId, by: Name, own: Content, approvals: Vec<Signature>) -> Delivery {
-        let from = self.process.plan[id].name.clone();
-        if self.level(id) != Level::Never {
-            return Delivery { from, by, content: own, approvals, passed: Vec::new() };
-        }
-        let (mut shelf, mut passed) = (Shelf::default(), Vec::new());
-        for Handed { delivery, .. } in &self[id].pass.inputs {
-            let sender = self.process.find(&delivery.from);
-            delivery.content.pieces.iter().for_each(|piece| drop(shelf.add(&delivery.from, piece)));
-            passed.extend(delivery.passed.iter().cloned());
-            let remark = sender.is_some_and(|sender| self.level(sender) == Level::Never);
-            let words = Some(delivery.content.words.as_str()).filter(|words| !words.is_empty());
-            passed.extend(words.map(|words| Passage { from: delivery.from.clone(), words: words.into(), remark }));
-        }
-        // Words that reached the gate by two routes pass once.
-        let mut seen = std::collections::HashSet::new();
-        passed.retain(|passage| seen.insert((passage.from.clone(), passage.words.clone())));
-        let content = Content { words: String::new(), pieces: shelf.pieces }.overlaid(&own);
-        Delivery { from, by, content, approvals, passed }
-    }
-
-    /// The phase's own content once a person's yes, with its words and files, is laid over it.
-    pub(super) fn approved(&self, id: PhaseId, yes: &Content) -> Content {
-        self[id].approved(yes, self.level(id))
-    }
-}
-
-impl PhaseState {
-    /// Takes in a fact, and returns the new stage if it has one.
-    fn after(&mut self, fact: &Fact, at: Timestamp, level: Level) -> Option<Stage> {
-        match fact {
-            Fact::Asked(ask) => return Some(Stage::Asking(OpenAsk { ask: ask.clone(), since: at })),
-            Fact::AskMoved { on, .. } => {
-                if let Stage::Asking(open) = &mut self.stage {
-                    Arc::make_mut(&mut open.ask).on = on.clone();
-                }
-                return None;
-            }
-            Fact::AskDropped { .. } => self.drop_ask(),
-            Fact::Answered { by, answer, content, .. } => self.answer(&by.name, *answer, content, level),
-            Fact::Called(call) => {
-                self.lapse();
-                self.round += u32::from(call.when != CallWhen::Now);
-                self.out_of_turn |= call.when == CallWhen::AfterGates;
-                self.pass.call = Some(call.clone());
-            }
-            Fact::Held { until, why } => return Some(Stage::Held { until: *until, why: why.clone() }),
-            Fact::Entered { .. } => self.pass.entered = Some(at),
-            Fact::Sent(job) => {
-                self.costly = job.outside || job.price.is_some();
-                self.pass.notes.iter_mut().for_each(|note| note.sent = true);
-                return Some(Stage::Working { job: job.clone(), inner: None });
-            }
-            Fact::Delivered { kind: DeliveryKind::Draft, content, .. } => {
-                self.draft = Some(self.draft.take().unwrap_or_default().overlaid(content));
-                self.pass.drafted = true;
-                self.end_turn();
-            }
-            Fact::Delivered { by, content, .. } => self.deliver(by, content),
-            Fact::Questioned { by, conflict, content, .. } => {
-                self.round += 1;
-                self.note(NoteKind::Question, content.clone());
-                self.pass.pause =
-                    Some(Pause::Question { by: by.clone(), conflict: *conflict, content: content.clone() });
-            }
-            Fact::Retrying { fault, cause, time, .. } => {
-                match fault.is_infrastructure() {
-                    _ if *fault == Fault::Lost => {}
-                    true => self.pass.infrastructure_retries += 1,
-                    false => self.pass.retries += 1,
-                }
-                if *fault == Fault::ModelOutput {
-                    // The holder is asked for something better, not for the same again.
-                    self.round += 1;
-                    self.note(NoteKind::Fault, Content::words(cause));
-                }
-                return Some(Stage::Held { until: *time, why: format!("another try, after: {cause}") });
-            }
-            Fact::Unfinished(failure) => {
-                self.round += u32::from(matches!(failure.fault, Fault::ModelOutput | Fault::Rejected));
-                (self.pass.failure, self.pass.offered) = (Some(failure.clone()), false);
-                (self.pass.delivered_by, self.pass.drafted) = (None, false);
-            }
-            Fact::HandedOver { taker, now } => {
-                self.pass.offered |= now;
-                return Some(Stage::HandedOver { taker: taker.clone(), now: *now });
-            }
-            Fact::SentAgain { .. } => {
-                (self.pass.failure, self.pass.pause) = (None, None);
-                (self.pass.retries, self.pass.infrastructure_retries) = (0, 0);
-            }
-            Fact::Interrupted { .. } => self.pass.pause = Some(Pause::Interrupted),
-            Fact::Redo { why } => {
-                (self.pass.delivered_by, self.pass.drafted) = (None, false);
-                self.note(NoteKind::Changes, why.clone());
-            }
-            Fact::Proposed { by, edge: Some(edge), content } => {
-                self.pass.pause = Some(Pause::Proposal { by: by.clone(), edge: *edge, content: content.clone() });
-            }
-            Fact::Ticked { why, closing } => {
-                (self.last, self.draft, self.pass.closing) = (None, None, *closing);
-                self.pass.reports.drain(..self.pass.reports.len().min(1));
-                self.note(NoteKind::Occasion, Content::words(why));
-            }
-            Fact::Rested { next, .. } => {
-                self.pass.released = self.pass.released.or(self.pass.delivered_by.take().map(|_| at));
-                (self.pass.next_tick, self.pass.drafted, self.pass.deadline) = (*next, false, Deadline::Unknown);
-                return Some(Stage::Resting);
-            }
-            Fact::Closed { .. } => {
-                self.pass.inputs = Vec::new();
-                return Some(Stage::Closed);
-            }
-            Fact::NotEntered { why } => {
-                self.pass.entered = None;
-                return Some(Stage::NotEntered { passed_over: matches!(why, Absence::PassedOver { .. }) });
-            }
-            Fact::CutOff => return Some(Stage::CutOff),
-            Fact::GivenUp { taken_by } => return Some(Stage::GivenUp { taken_by: taken_by.clone() }),
-            Fact::Withdrawn { parked } => {
-                self.lapse();
-                self.round += 1;
-                return Some(if *parked { Stage::Parked } else { Stage::Pending });
-            }
-            Fact::Reopened => {
-                self.lapse();
-                self.round += 1;
-                (self.last, self.draft, self.out_of_turn) = (None, None, false);
-            }
-            Fact::Kept(kept) => {
-                (self.result, self.last) = (kept.result.clone(), kept.last.clone());
-                (self.round, self.out_of_turn) = (kept.round, kept.out_of_turn);
-                self.pass.stale = kept.standing == KeptAs::Stale;
-                let stage = match &kept.standing {
-                    KeptAs::Closed | KeptAs::Stale => Stage::Closed,
-                    KeptAs::NotEntered => return Some(Stage::NotEntered { passed_over: false }),
-                    KeptAs::GivenUp { taken_by } => Stage::GivenUp { taken_by: taken_by.clone() },
-                    KeptAs::Undone => return Some(Stage::CutOff),
-                    KeptAs::ToDo => return None,
-                };
-                self.pass.entered = Some(at);
-                return Some(stage);
-            }
-            other => {
-                self.take_note_of(other);
-                return None;
-            }
-        }
-        Some(if self.pass.entered.is_some() { Stage::Ready } else { Stage::Pending })
-    }
-
-    /// Facts that leave the stage as it is.
-    fn take_note_of(&mut self, fact: &Fact) {
-        match fact {
-            Fact::Due { time } => self.pass.deadline = Deadline::Due(*time),
-            Fact::Missed { .. } => self.pass.deadline = Deadline::Missed,
-            Fact::Ended { .. } => self.pass.ended = true,
-            Fact::Cast { cast, .. } => self.cast = Some(cast.clone()),
-            Fact::Reported { words, .. } => self.pass.reports.push(words.clone()),
-            Fact::Proposed { by, content, .. } => self.pass.objection = Some((by.clone(), content.words.clone())),
-            Fact::Steered { content, .. } => self.note(NoteKind::Steer, content.clone()),
-            Fact::InnerStarted { inner: started, .. } => {
-                if let Stage::Working { inner, .. } = &mut self.stage {
-                    *inner = Some(*started);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn answer(&mut self, by: &Name, answer: Answer, content: &Content, level: Level) {
-        self.withdrawn_ask = None;
-        match answer {
-            Answer::Yes => {
-                self.last = Some(self.approved(content, level));
-                self.pass.delivered_by.get_or_insert_with(|| by.clone());
-            }
-            Answer::Done => self.deliver(by, content),
-            Answer::Enter => self.pass.cleared = true,
-            Answer::Reply => match self.pass.pause.take() {
-                Some(Pause::Proposal { .. }) => self.pass.objection = Some((by.clone(), content.words.clone())),
-                _ => self.note(NoteKind::Answer, content.clone()),
-            },
-            Answer::No | Answer::Changes | Answer::Reject | Answer::Skip | Answer::Instruction => {}
-        }
-    }
-
-    fn approved(&self, yes: &Content, level: Level) -> Content {
-        let last = self.last.clone().unwrap_or_default();
-        // The words of a held delivery are the work, and the approver's travel with the approval.
-        let words = if level == Level::Never { yes.words.clone() } else { last.words.clone() };
-        Content { words, ..last.overlaid(yes) }
-    }
-
-    fn deliver(&mut self, by: &Name, content: &Content) {
-        self.last = Some(self.last.take().unwrap_or_default().overlaid(content));
-        self.pass.delivered_by = Some(by.clone());
-        self.pass.notes.retain(|note| note.kind == NoteKind::Steer);
-        self.end_turn();
-    }
-
-    fn end_turn(&mut self) {
-        self.round += 1;
-        (self.pass.retries, self.pass.infrastructure_retries) = (0, 0);
-        self.pass.notes.retain(|note| !note.sent);
-    }
-
-    fn note(&mut self, kind: NoteKind, content: Content) {
-        self.pass.notes.push(Note { kind, content, sent: false });
-    }
-
-    fn drop_ask(&mut self) {
-        self.withdrawn_ask = self.ask().map(|open| open.ask.kind).or(self.withdrawn_ask);
-    }
-
-    fn lapse(&mut self) {
-        self.drop_ask();
-        // A steer that its holder has not heard still leads the next turn.
-        let mut notes = std::mem::take(&mut self.pass.notes);
-        notes.retain(|note| note.kind == NoteKind::Steer && !note.sent);
-        self.pass = Pass { notes, ..Pass::default() };
-    }
-}
-
-impl Fault {
-    /// A fault around the work rather than in it. Each kind has its own retry budget.
-    pub fn is_infrastructure(self) -> bool {
-        matches!(self, Self::ModelService | Self::Timeout | Self::Crashed | Self::Storage | Self::Network)
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::state::Deadline;
 use super::{Pause, Run, Turn};
 use crate::digest::Digest;
-use crate::event::{Answer, Ask, AskId, AskKind, Content, Fact, People, Piece, spelling};
+use crate::event::{Ask, AskId, AskKind, Content, Fact, People, Piece, spelling};
 use crate::money::Money;
 use crate::plan::{Level, Name, PhaseId, Role};
 
@@ -42,11 +42,6 @@ impl Question {
     }
 }
 
-/// What several people agree on when they give one answer to one ask.
-pub fn matter(answer: Answer, ask: AskId) -> String {
-    format!("{} to ask {ask}", spelling(&answer))
-}
-
 /// Something put in front of a person with an ask.
 #[derive(Serialize)]
 pub struct Material<'a> {
@@ -56,15 +51,6 @@ pub struct Material<'a> {
 }
 
 impl Run {
-    /// The people asked, less those whose yes or done is already counted.
-    pub fn yet_to_answer(&self, ask: &Ask) -> Vec<Name> {
-        let counted =
-            [Answer::Yes, Answer::Done].into_iter().filter_map(|answer| self.state.votes.get(&matter(answer, ask.ask)));
-        let counted: Vec<_> = counted.flatten().map(|vote| &vote.by).collect();
-        let rest: Vec<_> = ask.on.names.iter().filter(|name| !counted.contains(name)).cloned().collect();
-        if rest.is_empty() { ask.on.names.clone() } else { rest }
-    }
-
     /// What the owner should know, though nothing waits on it.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         let (plan, state) = (&self.process.plan, &self.state);
@@ -103,6 +89,7 @@ impl Run {
                 item.content.iter().for_each(|content| show_content(format!("carried {}", item.key), content));
             }
         }
+        self.state.joined.iter().for_each(|(by, content)| show_content(format!("joined by {by}"), content));
         for delivery in pass.inputs.iter().map(|handed| &handed.delivery) {
             delivery.passed.iter().for_each(|passage| show(format!("from {}", passage.from), &passage.words, &[]));
             show(format!("from {}", delivery.from), &delivery.content.words, &delivery.content.pieces);
@@ -121,11 +108,13 @@ impl Turn<'_> {
     }
 
     pub(super) fn addressee(&self, question: &Question) -> People {
-        match question {
-            Question::Approval(people) | Question::Work(people) => people.clone(),
-            // A run that needs nobody may have no owner, and its instructor can still send again or stop.
-            _ => self.roles().owner().unwrap_or_else(|| People::one(self.run.state.start.by.name.clone())),
-        }
+        let people = match question {
+            Question::Approval(people) | Question::Work(people) => Some(people.clone()),
+            Question::Budget { .. } => self.roles().payer(),
+            _ => self.roles().owner(),
+        };
+        // A run that needs nobody may have no owner, and its instructor can still send again or stop.
+        people.unwrap_or_else(|| People::one(self.run.state.start.by.name.clone()))
     }
 
     pub(super) fn wording(&self, phase: Option<PhaseId>, question: &Question) -> String {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::asks::Question;
-use super::{Along, Pause, Stage, Turn};
-use crate::event::Choice;
-use crate::plan::{Edge, Level, PhaseId};
+use super::{Pause, Stage, Turn};
+use crate::event::{Choice, Direction};
+use crate::plan::{Level, Name, PhaseId};
 
 /// An ask looks this many phases ahead, so that its cost does not grow with the document.
-const HORIZON: usize = 200;
+const HORIZON: usize = 64;
 
 /// What follows if a phase is not entered.
 #[derive(Default)]
@@ -32,10 +32,7 @@ impl Turn<'_> {
             };
         };
         let stop = choice("stop", "closes the run abandoned");
-        let edges = || {
-            self.open_edges(id)
-                .map(|edge| self.edge_choice(format!("{}: WORDS", self.run.process.edge_name(edge)), id, edge))
-        };
+        let edges = || self.edge_choices(id, None);
         match question {
             Question::Approval(_) => self.gate_choices(id),
             Question::Work(_) => vec![choice("done: WORDS", self.goes_on(id)), self.reject_choice(id)],
@@ -81,15 +78,7 @@ impl Turn<'_> {
     fn gate_choices(&self, id: PhaseId) -> Vec<Choice> {
         let mut choices = vec![choice("yes", format!("{}, whatever words come with it", self.goes_on(id)))];
         let default = self.edge_for_changes(id, None);
-        let is_default = |edge: &Edge| matches!(default, Ok(Some(index)) if std::ptr::eq(edge, &self.run.process.plan.edges[index as usize]));
-        for edge in self.open_edges(id) {
-            let say = match &edge.key {
-                _ if is_default(edge) => "changes: WORDS".into(),
-                Some(key) => format!("changes: [{key}] WORDS"),
-                None => format!("{}: WORDS", self.run.process.edge_name(edge)),
-            };
-            choices.push(self.edge_choice(say, id, edge));
-        }
+        choices.extend(self.edge_choices(id, default.clone().ok().flatten()));
         let is_never = self.run.level(id) == Level::Never;
         if default == Ok(None) {
             let effect = if is_never { "tells the owner; the gate stays open" } else { "has the work done again" };
@@ -108,23 +97,27 @@ impl Turn<'_> {
         choices
     }
 
-    fn open_edges(&self, id: PhaseId) -> impl Iterator<Item = &Edge> {
-        self.run.process.edges_from(id).filter(|&(index, _)| !self.is_spent(index)).map(|(_, edge)| edge)
+    /// The edges that can be taken from a phase now. `default` is the one that a bare `changes:` means.
+    fn edge_choices(&self, id: PhaseId, default: Option<u32>) -> impl Iterator<Item = Choice> {
+        self.run.process.edges_from(id).filter_map(move |(index, _)| {
+            let route = self.route(index, Some(id)).ok()?;
+            let say = if default == Some(index) { "changes: WORDS".into() } else { self.message_for(id, index)? };
+            let to = self.name(route.target);
+            let effect = match route.direction {
+                Direction::Backward => format!("goes back to {to}{}", self.cost_of_going_back(route.target)),
+                _ if route.returns => format!("withdraws what is open from here on, goes to {to}, and then comes back"),
+                _ => format!("goes on to {to}, passing over all before it that has not closed, gates included"),
+            };
+            Some(choice(say, effect))
+        })
     }
 
-    fn edge_choice(&self, say: String, from: PhaseId, edge: &Edge) -> Choice {
-        let (process, to) = (&self.run.process, &self.run.process.plan[edge.to].name);
-        if !process.leads_back(from, edge.to) {
-            return choice(say, format!("withdraws what is open from here on, and goes to {to}"));
-        }
-        let costly = self.names(process.reach(&[edge.to], Along::NeededBy).iter().filter(|&id| self.run[id].costly));
-        choice(
-            say,
-            format!(
-                "goes back to {to}{}",
-                costly.map_or(String::new(), |names| format!(", and repeats priced or outside work at {names}"))
-            ),
-        )
+    fn cost_of_going_back(&self, target: PhaseId) -> String {
+        let again: Vec<_> = self.run.touched_from(target).take(HORIZON).collect();
+        let costly = again.iter().copied().filter(|&id| self.run[id].costly && !self.run.is_outside_revision(id));
+        let named = self.names(costly).map(|names| format!(", and repeats priced or outside work at {names}"));
+        let rest = if again.len() == HORIZON { "; any priced or outside work further on is repeated too" } else { "" };
+        named.unwrap_or_default() + rest
     }
 
     fn reject_choice(&self, id: PhaseId) -> Choice {
@@ -146,7 +139,7 @@ impl Turn<'_> {
     }
 
     fn describe(&self, id: PhaseId, fallout: &Fallout) -> String {
-        let is_gate = |phase: &PhaseId| self.run.process.plan[*phase].level.is_gate();
+        let is_gate = |phase: &PhaseId| self.run.is_gate(*phase);
         let others = fallout.left_out.iter().copied().filter(|&phase| phase != id);
         let parts = [
             Some(
@@ -159,6 +152,10 @@ impl Turn<'_> {
             self.names(fallout.still_run.iter().copied()).map(|names| format!("may still run: {names}")),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+
+    pub(super) fn name(&self, id: PhaseId) -> Name {
+        self.run.process.plan[id].name.clone()
     }
 
     pub(super) fn names(&self, ids: impl Iterator<Item = PhaseId>) -> Option<String> {
@@ -181,7 +178,11 @@ impl Turn<'_> {
             let absent = |wait: PhaseId| {
                 fallout.left_out.contains(&wait) || (self.run[wait].is_resolved() && !self.run[wait].has_delivered())
             };
-            if !phase.after_trigger && state.pass.call.is_none() && phase.waits.iter().all(|wait| absent(wait.phase)) {
+            // Counting first spares a wide join from being read once for each of its waits.
+            let awaits_others =
+                self.run.unresolved_needs(next) + phase.waits.len() > phase.needs.len() + fallout.left_out.len();
+            let has_own_reason = phase.after_trigger || state.pass.call.is_some();
+            if !has_own_reason && !awaits_others && phase.waits.iter().all(|wait| absent(wait.phase)) {
                 fallout.left_out.insert(next);
                 ahead.extend(process.waited_on_by(next));
             } else {
@@ -198,12 +199,14 @@ impl Turn<'_> {
         let mut lost_gate = std::collections::BTreeMap::new();
         for &phase in fallout.left_out.iter().filter(|&&phase| phase != id) {
             let earlier = || plan[phase].waits.iter().find_map(|wait| lost_gate.get(&wait.phase).copied());
-            let gate = plan[phase].level.is_gate().then_some(phase).or_else(earlier);
+            let gate = self.run.is_gate(phase).then_some(phase).or_else(earlier);
             lost_gate.extend(gate.map(|gate| (phase, gate)));
         }
         fallout.still_run.iter().filter(|&&join| plan[join].plus_join).find_map(|&join| {
-            let mut required = plan[join].waits.iter().filter(|wait| !wait.optional);
-            required.find_map(|wait| Some((join, *lost_gate.get(&wait.phase)?)))
+            let waits = &plan[join].waits;
+            let is_required =
+                |lost| waits.binary_search_by_key(&lost, |wait| wait.phase).is_ok_and(|at| !waits[at].optional);
+            lost_gate.iter().find(|(lost, _)| is_required(**lost)).map(|(_, &gate)| (join, gate))
         })
     }
 }

@@ -65,6 +65,7 @@ impl Turn<'_> {
             } else if let Some(time) = moved(self, &process.plan[id].by, state.pass.deadline) {
                 self.emit(id, Fact::Due { time });
             }
+            self.fix_deadline(id);
         }
     }
 
@@ -75,10 +76,10 @@ impl Turn<'_> {
                 Stage::Held { until, .. } if *until <= now => {
                     let has_moved = self.take_step(id);
                     if !has_moved {
-                        // Something that it needs was entered again while it was held.
-                        self.emit(id, Fact::Withdrawn { parked: false });
+                        self.emit(id, Fact::Deferred);
                     }
                 }
+                Stage::Resting => self.attend(id),
                 Stage::Working { job, .. } if job.timeout.is_some_and(|timeout| timeout <= now) => {
                     let waited =
                         job.timeout.map(|timeout| timeout.duration_since(self.run[id].since)).unwrap_or_default();
@@ -109,16 +110,16 @@ impl Turn<'_> {
         }
         let when = phase.not_before.as_ref()?;
         match self.resolve(when, free_since(), Use::Embargo) {
+            _ if self.moment_is_early(when) => Some(Step::Wait),
             Some(until) => hold(until, format!("not-before: {}", when.words)),
-            None if self.moment_is_early(when) => Some(Step::Wait),
             None => Some(Step::Ask(Question::Moment(self.moment_name(when)?.to_owned()))),
         }
     }
 
     /// The embargo counts from a phase that has yet to settle, as it may for a phase entered out of turn.
     fn moment_is_early(&self, when: &When) -> bool {
-        let counts_back = when.offset.is_some_and(|offset| offset.count < 0);
-        matches!(when.anchor, Anchor::Phase(anchor) if !counts_back && self.run[anchor].is_open())
+        let is_at_work = |anchor: PhaseId| self.run[anchor].is_open() && !self.run[anchor].is_resolved();
+        matches!(when.anchor, Anchor::Phase(anchor) if !counts_back(when) && is_at_work(anchor))
     }
 
     /// The name under which the owner sets the moment that `when` counts from.
@@ -145,11 +146,11 @@ impl Turn<'_> {
             Anchor::Moment { .. } => self.read_as(set()?, purpose),
             Anchor::Phase(phase) => {
                 let state = &self.run[*phase];
-                let happened = match purpose {
-                    Use::Deadline => state.pass.entered,
-                    Use::Embargo => state.resolved_at(),
-                };
-                set().map(|moment| self.read_as(moment, purpose)).or(happened)?
+                let is_until_it_starts = purpose == Use::Deadline && (when.offset.is_none() || counts_back(when));
+                let happened = if is_until_it_starts { state.pass.entered } else { state.resolved_at() };
+                let planned = set().map(|moment| self.read_as(moment, purpose));
+                // A date that the owner sets never overrides the wait that follows a phase.
+                if counts_back(when) || is_until_it_starts { planned.or(happened) } else { happened.or(planned) }?
             }
         };
         Some(when.offset.map_or(anchor, |offset| self.shifted(anchor, offset)))
@@ -192,6 +193,10 @@ impl Turn<'_> {
         let limit = if count < 0 { Timestamp::MIN } else { Timestamp::MAX };
         span.and_then(|span| local.checked_add(span)).map_or(limit, |later| later.timestamp())
     }
+}
+
+pub fn counts_back(when: &When) -> bool {
+    when.offset.is_some_and(|offset| offset.count < 0)
 }
 
 /// How many calendar days hold that many working days.

@@ -1,10 +1,8 @@
 //! What follows when a phase stops unfinished.
 
-use std::collections::BTreeSet;
-
 use super::asks::Question;
 use super::step::Step;
-use super::{Stage, Turn};
+use super::{Along, Stage, Turn};
 use crate::event::{Call, CallWhen, Content, Fact, Failure, Fault, spelling};
 use crate::plan::{Entry, PhaseId};
 
@@ -19,20 +17,15 @@ impl Turn<'_> {
     }
 
     pub(super) fn exception_phase(&self, id: PhaseId) -> Option<PhaseId> {
-        let followers = self.run.process.waited_on_by(id).iter().copied();
-        followers
-            .filter(|&taker| self.run[taker].stage != Stage::Parked)
-            .find(|&taker| self.run.process.plan[taker].entry == Entry::Exception)
+        let process = &self.run.process;
+        process.waited_on_by(id).iter().copied().find(|&taker| process.plan[taker].entry == Entry::Exception)
     }
 
     /// The conditional gates that name a phase, to which the owner may give its failure.
     pub(super) fn gates_for_failure(&self, id: PhaseId) -> impl Iterator<Item = PhaseId> {
-        self.run.process.waited_on_by(id).iter().copied().filter(|&gate| {
-            let phase = &self.run.process.plan[gate];
-            matches!(phase.entry, Entry::Conditional { .. })
-                && phase.level.is_gate()
-                && self.run[gate].stage != Stage::Parked
-        })
+        let process = &self.run.process;
+        let is_conditional = |gate: PhaseId| matches!(process.plan[gate].entry, Entry::Conditional { .. });
+        process.waited_on_by(id).iter().copied().filter(move |&gate| is_conditional(gate) && self.run.is_gate(gate))
     }
 
     /// The phase whose failure `taker` was called to take, while that failure still waits on it.
@@ -54,11 +47,11 @@ impl Turn<'_> {
         self.emit(id, Fact::HandedOver { taker: name, now });
         if let Some(Failure { fault, cause, .. }) = self.run[id].pass.failure.as_ref().filter(|_| now) {
             let why = Content::words(format!("{failed} could not finish ({}): {cause}", spelling(fault)));
-            if self.run[taker].is_resolved() {
-                // Its earlier result was about another failure.
+            if self.run[taker].last.is_some() {
+                // What it delivered before was about something else.
                 self.emit(taker, Fact::Reopened);
             }
-            self.emit(taker, Fact::Called(Call { why, when: CallWhen::Taking(failed) }));
+            self.call_out_of_turn(taker, Call { why, when: CallWhen::Taking(failed) });
         }
         true
     }
@@ -69,7 +62,7 @@ impl Turn<'_> {
         let Some(taker) = self.run.process.find(&name) else { return false };
         let state = &self.run[taker];
         let has_it = self.failure_with(taker) == Some(id);
-        if !now && state.stage != Stage::Parked {
+        if !now {
             return self.hand_over(id, taker);
         } else if has_it && !state.is_resolved() {
             return false;
@@ -81,7 +74,7 @@ impl Turn<'_> {
             self.ask(Some(id), &Question::Failure);
         } else {
             let why = Content::words(format!("it could not finish, and {name} has handed it back"));
-            self.emit(id, Fact::Called(Call { why, when: CallWhen::Now }));
+            self.emit(id, Fact::Called(Call { why, when: CallWhen::Again }));
         }
         true
     }
@@ -98,30 +91,22 @@ impl Turn<'_> {
     pub(super) fn has_stand_in(&self, id: PhaseId) -> bool {
         let process = &self.run.process;
         let mut senders = process.inbound(id).flat_map(|(_, handoff)| &handoff.from);
-        let may_take = |from: PhaseId| matches!(process.plan[from].entry, Entry::Exception | Entry::Conditional { .. });
-        if !senders.any(|&from| may_take(from) && self.run[from].has_delivered()) {
+        if !senders.any(|&from| self.run.stand_ins_by(from).next().is_some()) {
             return false;
         }
-        let (mut seen, mut stack) = (BTreeSet::new(), process.plan[id].needs.clone());
+        let is_cut_off = |lost: PhaseId| self.run[lost].stage == Stage::CutOff;
+        let upstream = process.walk(&process.plan[id].needs, Along::Needs, is_cut_off);
         let mut stood_in = false;
-        while let Some(lost) = stack.pop() {
-            if !self.run[lost].is_lost() || !seen.insert(lost) {
-                continue;
-            }
+        for lost in upstream.filter(|&lost| self.run[lost].is_lost()) {
             // An exception phase that no failure called for guards nothing.
-            if process.plan[lost].level.is_gate() && process.plan[lost].entry != Entry::Exception {
+            let is_guard =
+                self.run.is_gate(lost) && !(is_cut_off(lost) && process.plan[lost].entry == Entry::Exception);
+            let taker = self.run.stand_in(lost).and_then(|stand_in| process.find(&stand_in.from));
+            let is_covered = taker.is_some_and(|taker| process.hands_to(taker, id));
+            if is_guard || !(is_covered || is_cut_off(lost)) {
                 return false;
             }
-            match &self.run[lost].stage {
-                Stage::GivenUp { taken_by } => {
-                    let taker = taken_by.as_ref().and_then(|taker| process.find(taker));
-                    if !taker.is_some_and(|taker| self.run[taker].has_delivered() && process.hands_to(taker, id)) {
-                        return false;
-                    }
-                    stood_in = true;
-                }
-                _ => stack.extend(&process.plan[lost].needs),
-            }
+            stood_in |= is_covered;
         }
         stood_in
     }

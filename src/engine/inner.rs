@@ -29,6 +29,7 @@ impl Run {
         let link = Inner {
             parent: Parent { run: self.id, phase: plan[id].name.clone(), job },
             root: around.map_or(self.id, |inner| inner.root),
+            payer: around.map_or(&plan.owner, |inner| &inner.payer).clone(),
             chain,
             path: around.iter().flat_map(|inner| &inner.path).chain([&plan[id].name]).cloned().collect(),
             cap: self.level(id).min(Level::Autonomous),

@@ -1,98 +1,13 @@
 //! What the owner, and for a few things the instructor, may tell a run.
 
-use super::messages::{Said, awaiting_others};
-use super::{Along, Heard, Holder, Pause, Refusal, Stage, Turn, typed};
-use crate::event::{Absence, Answer, AskKind, Call, CallWhen, Cast, Content, Fact, Fault};
+use super::messages::Said;
+use super::votes::{ask_matter, awaiting_others};
+use super::{Heard, Holder, Pause, Refusal, Stage, Turn, typed};
+use crate::event::{Answer, AskKind, Cast, Content, Fact, Fault};
 use crate::money::Money;
-use crate::plan::{Cadence, Entry, Form, Level, PhaseId};
+use crate::plan::{Cadence, Form, Handoff, Level, PhaseId};
 
 impl Turn<'_> {
-    pub(super) fn skip(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
-        let process = self.run.process.clone();
-        let is_once = |id: PhaseId| self.run[id].pass.released.is_none() && !process.plan[id].is_line();
-        let is_asked = |id: PhaseId| self.run[id].asks(AskKind::Condition) || self.run[id].asks(AskKind::Failure);
-        let is_waivable =
-            |id: PhaseId| self.run.level(id) == Level::Never && self.run[id].asks(AskKind::Approval) && is_once(id);
-        let is_optional =
-            |id: PhaseId| process.is_optional(id) && self.run[id].is_open() && !process.plan[id].level.is_gate();
-        let any_is_asked = said.phase.is_none() && self.run.open().any(is_asked);
-        let id = self.target(said, "open to being skipped", |id| {
-            is_asked(id) || (!any_is_asked && (is_waivable(id) || is_optional(id)))
-        })?;
-        if is_waivable(id) {
-            return self.waive(said, id);
-        }
-        let (asked, gives_up) = (is_asked(id), self.run[id].asks(AskKind::Failure));
-        let owner = self.require_owner(said.by)?;
-        self.require_current(said, id)?;
-        let agreed = match asked {
-            true => self.decided(said, Some(id), &owner, Answer::Skip),
-            false => {
-                self.agreed(said, &owner, &format!("skip {} in round {}", process.plan[id].name, self.run[id].round))
-            }
-        };
-        let Some(_) = agreed else { return Ok(awaiting_others(&owner)) };
-        self.emit(
-            id,
-            if gives_up {
-                Fact::GivenUp { taken_by: None }
-            } else {
-                Fact::NotEntered { why: Absence::Skipped(said.by.clone()) }
-            },
-        );
-        Ok(Heard::Done)
-    }
-
-    pub(super) fn enter(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
-        let owner = self.require_owner(said.by)?;
-        let named = self.run.process.find(&said.content.words).or(said.phase);
-        let is_named = |id| named.is_none_or(|named| named == id);
-        let failures = self.run.open().filter(|&id| self.run[id].asks(AskKind::Failure));
-        let offers: Vec<_> =
-            failures.flat_map(|failed| self.gates_for_failure(failed).map(move |gate| (failed, gate))).collect();
-        let asks_condition = self.run.open().any(|id| self.run[id].asks(AskKind::Condition) && is_named(id));
-        let mut fitting = offers.iter().filter(|(failed, gate)| is_named(*gate) || is_named(*failed));
-        let offer = match (fitting.next(), fitting.next()) {
-            (Some(first), Some(second)) if first.1 != second.1 => {
-                return Err("say which gate to enter: `enter: phase`".into());
-            }
-            (first, _) => first.filter(|_| !asks_condition),
-        };
-        if let Some(&(failed, gate)) = offer {
-            let Some(_) = self.decided(said, Some(failed), &owner, Answer::Instruction) else {
-                return Ok(awaiting_others(&owner));
-            };
-            self.hand_over(failed, gate);
-            return Ok(Heard::Done);
-        }
-        let is_on_call = |id: PhaseId| self.run.process.plan[id].entry == Entry::OnCall && !self.run[id].is_open();
-        let said = &Said { phase: named, content: said.content.clone(), ..*said };
-        let id =
-            self.target(said, "waiting to be entered", |id| self.run[id].asks(AskKind::Condition) || is_on_call(id))?;
-        if is_on_call(id) {
-            return self.enter_on_call(said, id);
-        }
-        self.require_current(said, id)?;
-        Ok(self.decided(said, Some(id), &owner, Answer::Enter).map_or_else(|| awaiting_others(&owner), |_| Heard::Done))
-    }
-
-    fn enter_on_call(&mut self, said: &Said<'_>, id: PhaseId) -> Result<Heard, Refusal> {
-        let owner = self.require_owner(said.by)?;
-        self.require_unapproved(&[id])?;
-        let matter = format!("enter {} in round {}", self.run.process.plan[id].name, self.run[id].round);
-        let Some(_) = self.agreed(said, &owner, &matter) else { return Ok(awaiting_others(&owner)) };
-        // What was left out only because this phase was not called gets another chance.
-        let lapsed =
-            |later: &PhaseId| *later != id && self.run[*later].stage == Stage::NotEntered { passed_over: false };
-        for later in self.run.process.reach(&[id], Along::WaitedOnBy).iter().filter(lapsed).collect::<Vec<_>>() {
-            self.emit(later, Fact::Reopened);
-        }
-        let why = Content::words(format!("{} called for it. {}", said.by.name, said.content.words).trim_end());
-        self.emit(id, Fact::Called(Call { why, when: CallWhen::Now }));
-        self.start_moving_again();
-        Ok(Heard::Done)
-    }
-
     pub(super) fn relay_answer(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
         self.require_owner(said.by)?;
         let awaits =
@@ -104,15 +19,20 @@ impl Turn<'_> {
     }
 
     pub(super) fn note_arrival(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
-        self.require_owner(said.by)?;
+        let owner = self.require_owner(said.by)?;
         let id = self.target(said, "owed anything by a counterparty", |id| self.awaited_arrival(id).is_some())?;
-        let handoff = self.awaited_arrival(id).unwrap_or_default();
-        let from = self.run.process.plan.handoffs[handoff as usize].counterparty.clone().unwrap_or_default();
+        let (process, handoff) = (self.run.process.clone(), self.awaited_arrival(id).unwrap_or_default());
+        let Handoff { counterparty, to, .. } = &process.plan.handoffs[handoff as usize];
+        self.require_current(said, id)?;
+        let Some(_) = self.agreed(said, &owner, &format!("handoff {handoff}"), "it arrived") else {
+            return Ok(awaiting_others(&owner));
+        };
         if self.run[id].asks(AskKind::Arrival) {
             self.answered(said, Some(id), Answer::Instruction);
         }
+        let from = counterparty.clone().unwrap_or_default();
         self.emit(id, Fact::Arrived { by: said.by.clone(), handoff, from, content: said.content.clone() });
-        self.review();
+        to.iter().for_each(|&receiver| self.review_ask(receiver));
         Ok(Heard::Done)
     }
 
@@ -138,7 +58,9 @@ impl Turn<'_> {
         let owner = self.require_owner(said.by)?;
         let ending: Vec<_> = self.awaiting_end().filter(|&id| said.phase.is_none_or(|named| named == id)).collect();
         let names = self.names(ending.iter().copied()).ok_or("nothing there is waiting for the owner to end it")?;
-        let Some(_) = self.agreed(said, &owner, &format!("end {names}")) else { return Ok(awaiting_others(&owner)) };
+        let Some(_) = self.agreed(said, &owner, "what repeats", &format!("end {names}")) else {
+            return Ok(awaiting_others(&owner));
+        };
         self.answered(said, None, Answer::Instruction);
         ending.into_iter().for_each(|id| self.emit(id, Fact::Ended { by: said.by.clone() }));
         Ok(Heard::Done)
@@ -160,7 +82,7 @@ impl Turn<'_> {
         let words = &said.content.words;
         let time =
             self.read_moment(words).ok_or(format!("`{words}` is not a date: write 2031-05-01, or 2031-05-01 09:30"))?;
-        let Some(_) = self.agreed(said, &owner, &format!("set {first} to {words}")) else {
+        let Some(_) = self.agreed(said, &owner, &format!("the moment \"{first}\""), words) else {
             return Ok(awaiting_others(&owner));
         };
         for moment in spellings {
@@ -212,7 +134,7 @@ impl Turn<'_> {
         {
             return Err(format!("the run has already committed {spent}, so its whole budget cannot be {budget}"));
         }
-        let Some(_) = self.agreed(said, &owner, &format!("budget {budget}")) else {
+        let Some(_) = self.agreed(said, &owner, "the budget", &budget.to_string()) else {
             return Ok(awaiting_others(&owner));
         };
         self.emit(None, Fact::BudgetSet { by: said.by.clone(), budget });
@@ -244,7 +166,7 @@ impl Turn<'_> {
         refusal.map_or(Ok(()), Err)?;
         let cast = Cast { role: phase.name.to_string(), holder: directory.spelling(wanted), by_owner };
         if let Some(owner) = self.roles().owner().filter(|_| by_owner)
-            && self.agreed(said, &owner, &format!("{} holds {}", cast.holder, cast.role)).is_none()
+            && self.agreed(said, &owner, &format!("who holds {}", cast.role), &cast.holder).is_none()
         {
             return Ok(awaiting_others(&owner));
         }
@@ -252,7 +174,7 @@ impl Turn<'_> {
             self.answered(said, Some(id), Answer::Instruction);
         }
         self.emit(id, Fact::Cast { by: said.by.clone(), cast });
-        self.review();
+        self.review_ask(id);
         Ok(Heard::Done)
     }
 
@@ -264,10 +186,13 @@ impl Turn<'_> {
         let needs_owner = self.run[id].pass.failure.as_ref().is_some_and(|failure| {
             failure.fault == Fault::Rejected || (failure.doubt && matches!(failure.fault, Fault::Lost | Fault::Timeout))
         });
-        if needs_owner && self.roles().owner().is_some() {
-            self.require_owner(said.by)?;
-        }
+        let owner = (needs_owner && self.roles().owner().is_some()).then(|| self.require_owner(said.by)).transpose()?;
         self.require_current(said, id)?;
+        if let (Some(owner), Some(open)) = (owner, self.run[id].ask())
+            && self.agreed(said, &owner, &ask_matter(open.ask.ask), "send again").is_none()
+        {
+            return Ok(awaiting_others(&owner));
+        }
         self.carry_on(said, id);
         Ok(Heard::Done)
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::messages::Said;
-use super::{Along, Heard, Refusal, Run, Stage, Turn};
+use super::{Along, Heard, Refusal, Run, Stage, State, Turn};
 use crate::event::{Call, CallWhen, Content, Fact, Inherited, Kept, KeptAs, Origin, Outcome, Sender, Start};
-use crate::plan::{Level, PhaseId};
+use crate::plan::{Entry, Level, PhaseId};
 
 impl Turn<'_> {
     pub(super) fn link(&self, said: Said<'_>, origin: Origin) -> Result<Heard, Refusal> {
@@ -32,8 +32,7 @@ impl Turn<'_> {
         }
         let stands =
             |gate: PhaseId| self.run[gate].is_resolved() && !self.run[gate].is_lost() && !self.run[gate].pass.stale;
-        let before = self.run.process.reach(&plan[id].needs, Along::Needs);
-        let lapsed = before.iter().find(|&gate| plan[gate].level.is_gate() && !stands(gate));
+        let lapsed = self.run.gates_upstream(id).find(|&gate| !stands(gate));
         lapsed.map_or(Ok(()), |gate| {
             Err(format!(
                 "the inputs of {} are no longer approved: {} must be done first",
@@ -44,68 +43,97 @@ impl Turn<'_> {
 }
 
 impl Run {
-    /// The start and the opening facts of the record that follows this one. `revised` is the phase
-    /// to do again, and why; without it the run is resumed.
+    /// The start and the opening facts of the record that follows this one. `revised` is the phase to do
+    /// again, and why; without it the run is resumed. `totals` is the latest of the linked records, whose
+    /// spending, sends and deviations go on counting.
     pub fn follow(
         &self,
         by: Sender,
         revised: Option<(PhaseId, Content)>,
+        totals: &State,
         nonce: String,
     ) -> (Start, Vec<(PhaseId, Fact)>) {
-        let (state, plan) = (&self.state, &self.process.plan);
+        let state = &self.state;
         let follows = Inherited {
             run: self.id,
             // What resumes a revision is still a revision, and claims no goal.
             origin: if revised.is_some() || self.is_revision() { Origin::Revises } else { Origin::Resumes },
             by: by.clone(),
-            taken: state.taken.clone(),
-            sends: state.sends,
+            taken: totals.taken.clone(),
+            sends: totals.sends,
             irregular: state.irregular,
             moments: state.moments.clone(),
             arrivals: state.arrivals.clone().into_iter().collect(),
             joined: state.joined.clone(),
         };
         let start = Start {
-            casts: state.start.casts.iter().chain(state.phases.iter().flat_map(|phase| &phase.cast)).cloned().collect(),
-            purse: state.purse.clone(),
+            casts: state
+                .start
+                .casts
+                .iter()
+                .chain(state.phases.iter().flat_map(|phase| &phase.casts))
+                .cloned()
+                .collect(),
+            purse: totals.purse.clone(),
             // Resumed work keeps its keys, so that an idempotent holder knows it.
             nonce: if revised.is_some() { nonce } else { state.start.nonce.clone() },
             follows: Some(follows),
             ..Start::clone(&state.start)
         };
-        let standings =
-            revised.as_ref().map_or_else(|| self.standings_on_resuming(), |(id, _)| self.standings_on_revising(*id));
-        let keep = |(id, standing): (PhaseId, KeptAs)| {
-            let phase = &self[id];
-            let kept = Kept {
-                standing,
-                result: phase.result.clone(),
-                last: phase.last.clone(),
-                round: phase.round,
-                out_of_turn: phase.out_of_turn,
-            };
-            (id, Fact::Kept(Box::new(kept)))
-        };
-        let mut opening: Vec<_> = plan.ids().zip(standings).map(keep).collect();
-        let call = |why, when| Fact::Called(Call { why, when });
-        match revised {
-            Some((id, findings)) => {
-                let words = format!("{} asks for a revision: {}", by.name, findings.words);
-                opening.push((id, call(Content { words, ..findings }, CallWhen::Now)));
-                let gates = self.approvers_of(id).into_iter().filter(|&gate| gate != id);
-                opening.extend(gates.map(|gate| {
-                    (gate, call(Content::words(format!("{} was revised", plan[id].name)), CallWhen::InTurn))
-                }));
-            }
-            // Work that was sent back and never redone is still told why.
-            None => opening.extend(plan.ids().filter(|&id| !self[id].is_resolved()).filter_map(|id| {
-                let earlier = self[id].pass.call.as_ref()?;
-                let when =
-                    if self.is_revision() && earlier.when == CallWhen::Now { CallWhen::Now } else { CallWhen::InTurn };
-                Some((id, call(earlier.why.clone(), when)))
-            })),
-        }
+        let opening = revised.map_or_else(|| self.resumption(), |(id, findings)| self.revision(id, &by, findings));
         (start, opening)
+    }
+
+    fn revision(&self, revised: PhaseId, by: &Sender, findings: Content) -> Vec<(PhaseId, Fact)> {
+        let plan = &self.process.plan;
+        let kept =
+            plan.ids().zip(self.standings_on_revising(revised)).map(|(id, standing)| self.keep(id, standing, false));
+        let words = format!("{} asks for a revision: {}", by.name, findings.words);
+        let redone = (revised, Fact::Called(Call { why: Content { words, ..findings }, when: CallWhen::Now }));
+        let asked_again = self.approvers_of(revised).into_iter().filter(|&gate| gate != revised).map(|gate| {
+            let why = Content::words(format!("{} was revised", plan[revised].name));
+            (gate, Fact::Called(Call { why, when: CallWhen::Again }))
+        });
+        kept.chain([redone]).chain(asked_again).collect()
+    }
+
+    fn resumption(&self) -> Vec<(PhaseId, Fact)> {
+        let (plan, standings) = (&self.process.plan, self.standings_on_resuming());
+        let is_to_do = |id: &PhaseId| standings[id.index()] == KeptAs::ToDo;
+        // Work that was called for and never finished is still told why.
+        let calls = plan.ids().filter(is_to_do).filter_map(|id| {
+            let when = match (&self[id].way_in, &plan[id].entry) {
+                (CallWhen::Taking(_), _) => return None,
+                (CallWhen::Now, _) => CallWhen::Now,
+                _ if self.is_revision() => CallWhen::Again,
+                (_, Entry::OnCall) => CallWhen::AfterGates,
+                _ => CallWhen::InTurn,
+            };
+            Some((id, Fact::Called(Call { why: self[id].pass.call.as_ref()?.why.clone(), when })))
+        });
+        let kept = plan.ids().map(|id| {
+            let has_same_inputs = !plan[id].needs.iter().any(is_to_do) && plan[id].repeat.is_none();
+            self.keep(id, standings[id.index()].clone(), has_same_inputs)
+        });
+        calls.chain(kept).collect()
+    }
+
+    /// With `holds_work`, a delivery or a draft that waited for its person is put to them again.
+    fn keep(&self, id: PhaseId, standing: KeptAs, holds_work: bool) -> (PhaseId, Fact) {
+        let phase = &self[id];
+        let holds_work = holds_work && standing == KeptAs::ToDo;
+        let kept = Kept {
+            standing,
+            result: phase.result.clone(),
+            last: phase.last.clone(),
+            draft: phase.draft.clone(),
+            held_from: phase.pass.delivered_by.clone().filter(|_| holds_work),
+            drafted: phase.pass.drafted && holds_work,
+            stand_in: self.stand_in(id).cloned(),
+            round: phase.round,
+            way_in: phase.way_in.clone(),
+        };
+        (id, Fact::Kept(Box::new(kept)))
     }
 
     /// The phase, and the `never` gates that its delivery passed through.
@@ -124,9 +152,9 @@ impl Run {
         let (again, later) = (self.approvers_of(revised), self.process.reach(&[revised], Along::NeededBy));
         let standing = |id: PhaseId| match &self[id].stage {
             _ if again.contains(&id) => KeptAs::ToDo,
-            Stage::Closed if later.has(id) || self[id].pass.stale => KeptAs::Stale,
+            Stage::Closed if later.contains(&id) || self[id].pass.stale => KeptAs::Stale,
             Stage::Closed => KeptAs::Closed,
-            Stage::NotEntered { .. } => KeptAs::NotEntered,
+            &Stage::NotEntered { passed_over } => KeptAs::NotEntered { passed_over },
             Stage::GivenUp { taken_by } => KeptAs::GivenUp { taken_by: taken_by.clone() },
             _ => KeptAs::Undone,
         };
@@ -141,10 +169,12 @@ impl Run {
             standings.push(match &self[id].stage {
                 Stage::Closed if self[id].pass.stale => KeptAs::Stale,
                 Stage::Closed if !plan[id].is_line() || self.is_revision() => KeptAs::Closed,
-                Stage::NotEntered { .. } if follows_kept_work && (!plan[id].is_line() || self.is_revision()) => {
-                    KeptAs::NotEntered
+                &Stage::NotEntered { passed_over }
+                    if follows_kept_work && (!plan[id].is_line() || self.is_revision()) =>
+                {
+                    KeptAs::NotEntered { passed_over }
                 }
-                Stage::GivenUp { taken_by: Some(taker) } if !plan[id].level.is_gate() => {
+                Stage::GivenUp { taken_by: Some(taker) } if !self.is_gate(id) => {
                     KeptAs::GivenUp { taken_by: Some(taker.clone()) }
                 }
                 Stage::CutOff | Stage::GivenUp { .. } if self.is_revision() => KeptAs::Undone,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{OpenAsk, Refusal, Turn};
-use crate::event::{Answer, AskId, AskKind, Content, Fact, Identified, Origin, People, Piece, Sender, Signature};
+use crate::event::{Answer, AskId, AskKind, Content, Fact, Identified, Origin, People, Piece, Sender};
 use crate::message::{self, Parsed, Verb};
 use crate::plan::PhaseId;
 
@@ -172,7 +172,7 @@ impl Turn<'_> {
     /// Refuses an answer that may have been meant for an earlier ask at the same phase.
     pub(super) fn require_current(&self, said: &Said<'_>, id: PhaseId) -> Result<(), Refusal> {
         let Some(OpenAsk { ask, since }) = self.run[id].ask().filter(|_| said.ask.is_none()) else { return Ok(()) };
-        if self.run[id].withdrawn_ask == Some(ask.kind) || *since > said.written {
+        if self.run[id].withdrawn_asks.contains(&ask.kind) || *since > said.written {
             let name = &self.run.process.plan[id].name;
             return Err(format!("what {name} asks has changed: read ask {0}, and answer it with `--ask {0}`", ask.ask));
         }
@@ -196,34 +196,15 @@ impl Turn<'_> {
             .ok_or_else(|| format!("{} is neither the run's owner nor the one who started it", by.name))
     }
 
-    /// Counts the sender's voice on a matter. Once enough of `people` have spoken, returns what each said.
-    pub(super) fn agreed(&mut self, said: &Said<'_>, people: &People, matter: &str) -> Option<Vec<Signature>> {
-        let own = Signature { by: said.by.name.clone(), at: self.world.now, words: said.content.words.clone() };
-        if !people.all || said.by.identified == Identified::TestCase {
-            return Some(vec![own]);
-        }
-        // People who attach different files are not agreeing to the same thing.
-        let files = said.content.pieces.iter().map(|piece| format!(" {}={}", piece.name, piece.digest));
-        let matter = format!("{matter}{}", files.collect::<String>());
-        let earlier = self.run.state.votes.get(&matter).map_or(&[][..], Vec::as_slice);
-        let voices =
-            people.names.iter().map(|name| [&own].into_iter().chain(earlier).find(|vote| vote.by == *name).cloned());
-        let signatures: Option<Vec<_>> = voices.collect();
-        let concurred = Fact::Concurred { by: said.by.clone(), matter, words: own.words, last: signatures.is_some() };
-        self.emit(said.phase, concurred);
-        signatures
+    pub(super) fn open_ask(&self, phase: Option<PhaseId>) -> Option<&OpenAsk> {
+        phase.map_or(self.run.state.ask.as_ref(), |id| self.run[id].ask())
     }
 
     /// Records the message as the answer to the ask that is open at a phase, or for the run.
     pub(super) fn answered(&mut self, said: &Said<'_>, phase: Option<PhaseId>, answer: Answer) {
-        let open = phase.map_or(self.run.state.ask.as_ref(), |id| self.run[id].ask());
-        let Some((ask, shown)) = open.map(|open| (open.ask.ask, open.ask.shown)) else { return };
+        let Some((ask, shown)) = self.open_ask(phase).map(|open| (open.ask.ask, open.ask.shown)) else { return };
         self.emit(phase, Fact::Answered { by: said.by.clone(), ask, shown, answer, content: said.content.clone() });
     }
-}
-
-pub fn awaiting_others(people: &People) -> Heard {
-    Heard::Noted(format!("this takes effect once {people} have all said the same"))
 }
 
 fn takes_files(verb: &Verb) -> bool {

@@ -7,12 +7,17 @@
 mod advance;
 mod answers;
 mod apply;
+mod apply_phase;
 mod asks;
 mod choices;
 mod clock;
+mod detour;
 mod deviate;
 mod directory;
+mod edges;
+mod entry;
 mod failure;
+mod handoff;
 mod inner;
 mod instructions;
 mod link;
@@ -20,11 +25,15 @@ mod messages;
 mod process;
 mod repeat;
 mod replies;
+mod review;
 mod roles;
+mod route;
+mod run;
 mod start;
 mod state;
 mod step;
 mod typed;
+mod votes;
 
 use jiff::Timestamp;
 
@@ -33,8 +42,9 @@ pub use directory::{Agent, Directory, Holder, Settings, role_key};
 pub use messages::{Heard, Message};
 pub use process::{Along, Process};
 pub use replies::Reply;
+pub use run::Run;
 pub use start::{Admission, Trigger};
-pub use state::{Handed, Note, NoteKind, OpenAsk, Pause, PhaseState, Run, Stage, State};
+pub use state::{Handed, Note, NoteKind, OpenAsk, Pause, PhaseState, Stage, State};
 pub use typed::{covers, fits};
 
 use crate::event::{AskId, Content, Epoch, Event, Fact, JobId, Parent, RunId, Sender};

@@ -63,7 +63,7 @@ impl Turn<'_> {
 
     fn until_is_met(&self, id: PhaseId) -> bool {
         self.run[id].pass.ended
-            || matches!(self.repeat(id), Some(Repeat { until: Until::Phase(until), .. }) if self.run[*until].is_resolved())
+            || matches!(self.repeat(id), Some(Repeat { until: Until::Phase(until), .. }) if self.run[*until].is_over())
     }
 
     fn close_resting(&mut self, id: PhaseId) -> bool {
@@ -87,10 +87,12 @@ impl Turn<'_> {
     /// After the run has gone back, a line whose stretch is not over must be live again.
     pub(super) fn reopen_lines(&mut self) {
         let plan = &self.run.process.plan;
-        let settled =
-            |id: &PhaseId| self.run[*id].is_resolved() && !self.run[*id].is_open() && !self.run[*id].is_lost();
+        let has_ended = |id: &PhaseId| {
+            let line = &self.run[*id];
+            (line.is_over() || line.pass.closing) && !line.is_lost() && !self.run.is_outside_revision(*id)
+        };
         let lines = plan.ids().rev().take_while(|&id| plan[id].is_line());
-        for id in lines.filter(settled).filter(|&id| !self.until_is_met(id)).collect::<Vec<_>>() {
+        for id in lines.filter(has_ended).filter(|&id| !self.until_is_met(id)).collect::<Vec<_>>() {
             self.emit(id, Fact::Reopened);
         }
     }

@@ -32,7 +32,16 @@ impl<'a> Roles<'a> {
     }
 
     pub fn owner(self) -> Option<People> {
-        match self.standing(&self.process.plan.owner)? {
+        self.people(&self.process.plan.owner)
+    }
+
+    /// Who gives the budget: the owner of the outermost run.
+    pub fn payer(self) -> Option<People> {
+        self.people(self.start.inner.as_ref().map_or(&self.process.plan.owner, |inner| &inner.payer))
+    }
+
+    fn people(self, role: &Role) -> Option<People> {
+        match self.standing(role)? {
             Holder::People(people) => Some(people),
             Holder::Agent(_) => None,
         }
@@ -42,31 +51,29 @@ impl<'a> Roles<'a> {
         capped(self.process.plan[id].level, self.start)
     }
 
-    fn cast(self, id: PhaseId, named: Option<&'a Cast>) -> Option<&'a Cast> {
+    /// Who was last cast for a phase, counting only the casts that are `heeded`.
+    fn cast(self, id: PhaseId, named: &'a [Cast], heeded: fn(&Cast) -> bool) -> Option<&'a Holder> {
         let phase = &self.process.plan[id];
-        let of = |key: &str| self.start.casts.iter().rfind(|cast| cast.role == key);
-        named.or_else(|| of(&phase.name)).or_else(|| match &phase.owner {
+        let of = |key: &str| self.start.casts.iter().chain(named).rfind(|cast| cast.role == key && heeded(cast));
+        let cast = of(&phase.name).or_else(|| match &phase.owner {
             Role::Named(role) if !self.start.casts.is_empty() => of(&role_key(role)),
             _ => None,
-        })
+        });
+        self.directory.named(&cast?.holder)
     }
 
-    /// Who does the work. `named` is the holder named for this phase since the run started.
-    pub fn holder(self, id: PhaseId, named: Option<&'a Cast>) -> Option<Holder> {
-        let cast = self.cast(id, named).and_then(|cast| self.directory.named(&cast.holder));
-        cast.cloned().or_else(|| self.standing(&self.process.plan[id].owner))
+    /// Who does the work. `named` holds the casts made for this phase since the run started.
+    pub fn holder(self, id: PhaseId, named: &'a [Cast]) -> Option<Holder> {
+        self.cast(id, named, |_| true).cloned().or_else(|| self.standing(&self.process.plan[id].owner))
     }
 
     /// Who answers the phase's gate, or acts for it at `manual` and `assisted`.
-    pub fn person(self, id: PhaseId, named: Option<&'a Cast>) -> Option<People> {
+    pub fn person(self, id: PhaseId, named: &'a [Cast]) -> Option<People> {
         let phase = &self.process.plan[id];
-        let standing = self.standing(&phase.owner);
-        let cast =
-            self.cast(id, named).filter(|cast| cast.by_owner).and_then(|cast| self.directory.named(&cast.holder));
         // The owner may fill a gate that nobody holds, but never take one from its person.
-        let chosen = match cast {
-            Some(people @ Holder::People(_)) if !phase.level.is_gate() => Some(people.clone()),
-            _ => standing.or(cast.cloned()),
+        let chosen = match self.cast(id, named, |cast| cast.by_owner) {
+            Some(people @ Holder::People(_)) if !is_gate(phase.level, self.start) => Some(people.clone()),
+            cast => self.standing(&phase.owner).or(cast.cloned()),
         };
         let has_worker = || matches!(phase.form, Form::Process { .. }) || self.holder(id, named).is_some();
         match chosen {
@@ -90,8 +97,10 @@ impl<'a> Roles<'a> {
         self.owner().is_some_and(|owner| self.is_among(sender, &owner))
     }
 
+    /// An inner run is instructed by the outermost run's owner too.
     pub fn is_instructor(self, sender: &Sender) -> bool {
         self.is_among(sender, &People::one(self.start.by.name.clone()))
+            || self.payer().is_some_and(|payer| self.is_among(sender, &payer))
     }
 }
 
@@ -103,6 +112,11 @@ pub fn capped(level: Level, start: &Start) -> Level {
     }
 }
 
+/// A gate stays one under a lower cap, and a cap of `supervised` makes gates of its own.
+fn is_gate(level: Level, start: &Start) -> bool {
+    level.is_gate() || capped(level, start).is_gate()
+}
+
 impl Run {
     pub(super) fn roles<'a>(&'a self, directory: &'a Directory) -> Roles<'a> {
         Roles { process: &self.process, start: &self.state.start, directory }
@@ -110,6 +124,10 @@ impl Run {
 
     pub fn level(&self, id: PhaseId) -> Level {
         capped(self.process.plan[id].level, &self.state.start)
+    }
+
+    pub(super) fn is_gate(&self, id: PhaseId) -> bool {
+        is_gate(self.process.plan[id].level, &self.state.start)
     }
 
     pub fn owner(&self, directory: &Directory) -> Option<People> {
@@ -123,10 +141,10 @@ impl super::Turn<'_> {
     }
 
     pub(super) fn holder(&self, id: PhaseId) -> Option<Holder> {
-        self.roles().holder(id, self.run[id].cast.as_ref())
+        self.roles().holder(id, &self.run[id].casts)
     }
 
     pub(super) fn person(&self, id: PhaseId) -> Option<People> {
-        self.roles().person(id, self.run[id].cast.as_ref())
+        self.roles().person(id, &self.run[id].casts)
     }
 }

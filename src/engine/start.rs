@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::roles::Roles;
-use super::{Holder, Process, Refusal, Turn, World, role_key, typed};
+use super::clock::counts_back;
+use super::roles::{Roles, capped};
+use super::{Holder, Process, Refusal, Run, Turn, World, role_key, typed};
 use crate::digest::Digest;
 use crate::event::{Carried, Cast, Content, Fact, Inner, RunId, Sender, Start};
 use crate::money::{Money, Purse};
@@ -168,7 +169,7 @@ pub(super) fn vetted(
     let mut notes = Vec::new();
     let mut needs_owner = None;
     for id in plan.ids() {
-        let (phase, holder) = (&plan[id], roles.holder(id, None));
+        let (phase, holder) = (&plan[id], roles.holder(id, &[]));
         let is_held = matches!(phase.form, Form::Process { .. }) || holder.is_some();
         if let (Some(Holder::Agent(name)), false) = (&holder, matches!(roles.level(id), Level::Never | Level::Manual)) {
             refusals.extend(typed::cannot_take(process, id, name, &directory.agents[name]));
@@ -183,7 +184,7 @@ pub(super) fn vetted(
             needs_owner.get_or_insert(&phase.name);
         }
         let is_cast = || start.casts.iter().any(|cast| *cast.role == *phase.name || has_role(phase, &cast.role));
-        if phase.level == Level::Never && is_cast() && holder != roles.person(id, None).map(Holder::People) {
+        if phase.level == Level::Never && is_cast() && holder != roles.person(id, &[]).map(Holder::People) {
             notes.push(format!("the cast has no effect on the gate {}", phase.name));
         }
     }
@@ -211,7 +212,10 @@ fn not_enforced(plan: &Plan) -> Vec<String> {
             .then(|| format!("concurrency, beyond whether runs overlap: {}", plan.concurrency.words)),
     );
     lines.extend(plan.systems.iter().map(|grant| format!("systems: {grant}")));
-    let undated = |when: &&When| matches!(when.anchor, Anchor::Moment { .. });
+    let undated = |when: &&When| match when.anchor {
+        Anchor::Phase(_) => counts_back(when),
+        ref anchor => matches!(anchor, Anchor::Moment { .. }),
+    };
     lines.extend(
         plan.bounded_by
             .iter()
@@ -243,17 +247,25 @@ pub enum Admission {
 }
 
 impl Admission {
-    pub fn of(plan: &Plan, start: &Start, rival: Option<RunId>) -> Self {
-        match (rival, plan.concurrency.clash) {
-            (None, _) => Self::Admit,
-            (Some(rival), Clash::Join) if start.follows.is_none() => Self::Join(rival),
-            (Some(rival), Clash::Refuse) => Self::Refuse(format!(
-                "run {rival} is in flight, and the document says concurrency: {}",
-                plan.concurrency.words
+    pub fn of(plan: &Plan, start: &Start, rival: Option<&Run>) -> Self {
+        let Some(rival) = rival else { return Self::Admit };
+        match plan.concurrency.clash {
+            Clash::Join if can_join(start, rival) => Self::Join(rival.id),
+            Clash::Refuse => Self::Refuse(format!(
+                "run {} is in flight, and the document says concurrency: {}",
+                rival.id, plan.concurrency.words
             )),
-            (Some(rival), _) => Self::Queue(rival),
+            _ => Self::Queue(rival.id),
         }
     }
+}
+
+/// An outer phase takes the joined run's result for its own. So that run must still be able to show its
+/// gates what is handed in, and must run no phase above the outer phase's level.
+fn can_join(start: &Start, rival: &Run) -> bool {
+    let plan = &rival.process.plan;
+    let within_cap = || plan.ids().all(|id| rival.level(id) <= capped(plan[id].level, start));
+    start.follows.is_none() && (start.inner.is_none() || (!rival.state.gate_asked && within_cap()))
 }
 
 impl Turn<'_> {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::asks::Question;
-use super::{Along, Holder, Stage, Turn};
+use super::{Along, Holder, Run, Stage, Turn};
 use crate::event::{Absence, CallWhen, Fact, Failure, Fault, Job, JobId};
 use crate::plan::{Entry, Form, Level, Name, PhaseId};
 
@@ -38,54 +38,53 @@ impl Turn<'_> {
     fn step_towards_entry(&self, id: PhaseId) -> Option<Step> {
         let (phase, state) = (&self.run.process.plan[id], &self.run[id]);
         let when = state.pass.call.as_ref().map_or(&CallWhen::InTurn, |call| &call.when);
-        let mut in_turn = false;
-        match (when, &phase.entry) {
-            (_, Entry::Line { from }) => return self.step_towards_opening(*from),
-            (CallWhen::InTurn, _) if self.run.is_blocked(id) => return Some(Step::Wait),
-            (CallWhen::InTurn, _) => {
-                if let Some(step) = self.step_instead_of_turn(id) {
-                    return Some(step);
-                }
-                // Past a lost need it goes on a stand-in, with no condition or delay.
-                in_turn = !phase.needs.iter().any(|&need| self.run[need].is_lost());
+        let way_in = if matches!(when, CallWhen::Again | CallWhen::Afresh) { &state.way_in } else { when };
+        let obstacle = match (&phase.entry, way_in) {
+            (Entry::Line { from }, _) => return self.step_towards_opening(*from),
+            (_, CallWhen::InTurn) => self.held_by_needs(id),
+            (_, CallWhen::AfterGates) => self.gates_before(id).step(),
+            _ => None,
+        };
+        // Past a lost need it goes on a stand-in, with no condition or delay.
+        let in_turn = obstacle.is_none()
+            && *when == CallWhen::InTurn
+            && !phase.needs.iter().any(|&need| self.run[need].is_lost());
+        let is_undecided = match &phase.entry {
+            Entry::Conditional { unasked_after } if in_turn || *when == CallWhen::Afresh => {
+                !state.pass.cleared && !unasked_after.iter().any(|&first| self.run[first].has_delivered())
             }
-            (CallWhen::AfterGates, _) => match self.gates_before(id) {
-                Gates::Clear => {}
-                held => return Some(held.step()),
-            },
-            (CallWhen::Again | CallWhen::Now | CallWhen::Taking(_), _) => {}
-        }
-        if let Entry::Conditional { unasked_after } = &phase.entry {
-            let settled = state.pass.cleared || unasked_after.iter().any(|&first| self.run[first].has_delivered());
-            if (in_turn || *when == CallWhen::Again) && !settled {
-                return Some(Step::Ask(Question::Condition));
-            }
-        }
-        self.awaited_arrival(id)
-            .map(|handoff| Step::Ask(Question::Arrival(handoff)))
+            _ => false,
+        };
+        obstacle
+            .or_else(|| in_turn.then(|| self.absence(id)).flatten().map(|why| Step::Record(Fact::NotEntered { why })))
+            .or(is_undecided.then_some(Step::Ask(Question::Condition)))
+            .or_else(|| self.awaited_arrival(id).map(|handoff| Step::Ask(Question::Arrival(handoff))))
             .or_else(|| self.embargo(id, in_turn))
     }
 
-    /// With all its needs resolved: what becomes of a phase, unless it is to be entered.
-    fn step_instead_of_turn(&self, id: PhaseId) -> Option<Step> {
+    /// What becomes of a phase while its needs do not let it start.
+    fn held_by_needs(&self, id: PhaseId) -> Option<Step> {
+        if self.run.is_blocked(id) {
+            return Some(Step::Wait);
+        }
+        let needs = || self.run.process.plan[id].needs.iter().copied();
+        // A need that was called out of turn vouches for no gate before it.
+        let early = needs().filter(|&need| self.run[need].way_in == CallWhen::AfterGates);
+        early.map(|need| self.gates_before(need)).max().and_then(Gates::step).or_else(|| {
+            (needs().any(|need| self.run[need].is_lost()) && !self.has_stand_in(id))
+                .then_some(Step::Record(Fact::CutOff))
+        })
+    }
+
+    /// Why a phase whose turn has come is not entered, if it is not.
+    fn absence(&self, id: PhaseId) -> Option<Absence> {
         let phase = &self.run.process.plan[id];
-        // A need that was entered out of turn vouches for no gate before it.
-        let early = phase.needs.iter().filter(|&&need| self.run[need].out_of_turn && self.run[need].has_delivered());
-        match early.map(|&need| self.gates_before(need)).max() {
-            None | Some(Gates::Clear) => {}
-            Some(held) => return Some(held.step()),
-        }
-        if phase.needs.iter().any(|&need| self.run[need].is_lost()) {
-            return (!self.has_stand_in(id)).then_some(Step::Record(Fact::CutOff));
-        }
         let has_reason = phase.after_trigger || phase.waits.iter().any(|wait| self.run[wait.phase].has_delivered());
-        let why = match phase.entry {
-            Entry::Exception => Absence::NoFailure,
-            Entry::OnCall => Absence::OnCall,
-            _ if has_reason => return None,
-            _ => Absence::NoReason,
-        };
-        Some(Step::Record(Fact::NotEntered { why }))
+        match phase.entry {
+            Entry::Exception => Some(Absence::NoFailure),
+            Entry::OnCall => Some(Absence::OnCall),
+            _ => (!has_reason).then_some(Absence::NoReason),
+        }
     }
 
     /// The worst of the gates before a phase, leaving out those that a detour has withdrawn.
@@ -94,8 +93,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn gates_before_except(&self, id: PhaseId, withdrawn: impl Fn(PhaseId) -> bool) -> Gates {
-        let before = self.run.process.reach(&self.run.process.plan[id].needs, Along::Needs);
-        let gates = before.iter().filter(|&gate| self.run.process.plan[gate].level.is_gate() && !withdrawn(gate));
+        let gates = self.run.gates_upstream(id).filter(|&gate| !withdrawn(gate));
         let standing = |gate| match &self.run[gate] {
             state if state.is_lost() => Gates::Lost(gate),
             state if state.is_resolved() => Gates::Clear,
@@ -177,8 +175,18 @@ impl Turn<'_> {
     }
 }
 
+impl Run {
+    pub(super) fn gates_upstream(&self, id: PhaseId) -> impl Iterator<Item = PhaseId> {
+        self.process.walk(&self.process.plan[id].needs, Along::Needs, |_| true).filter(|&gate| self.is_gate(gate))
+    }
+}
+
 impl Gates {
-    fn step(self) -> Step {
-        if matches!(self, Self::Lost(_)) { Step::Record(Fact::CutOff) } else { Step::Wait }
+    fn step(self) -> Option<Step> {
+        match self {
+            Self::Clear => None,
+            Self::Open => Some(Step::Wait),
+            Self::Lost(_) => Some(Step::Record(Fact::CutOff)),
+        }
     }
 }

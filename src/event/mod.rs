@@ -58,10 +58,11 @@ pub enum Fact {
         message: String,
         reason: String,
     },
-    /// One of several people who must all say the same thing has said it.
+    /// One of several people who must all say the same on a matter has spoken. Their latest word counts.
     Concurred {
         by: Sender,
         matter: String,
+        stance: String,
         words: String,
         last: bool,
     },
@@ -123,6 +124,8 @@ pub enum Fact {
         until: Timestamp,
         why: String,
     },
+    /// Its time has come, but something that it needs is being done again.
+    Deferred,
     Entered {
         level: Level,
     },
@@ -362,12 +365,15 @@ pub struct Call {
     pub when: CallWhen,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CallWhen {
+    #[default]
     InTurn,
-    /// Its waits were met before; only its condition is asked again.
+    /// The way that it was last entered, with no condition or delay.
     Again,
+    /// The same, but its condition is asked anew.
+    Afresh,
     /// As soon as no gate before it is open.
     AfterGates,
     Now,
@@ -420,8 +426,17 @@ pub struct Detour {
     pub from: Vec<Name>,
     /// Phases to settle one after another, the current one last.
     pub stops: Vec<Name>,
-    /// Where the run goes on from, passing over the rest. `None` when it returns to its source.
-    pub lands: Option<Name>,
+    pub ending: DetourEnding,
+}
+
+/// What follows once a detour's last stop has settled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DetourEnding {
+    /// These sources are entered again.
+    ReturnsTo(Vec<Name>),
+    /// The run goes on from this phase, passing over the rest.
+    LandsAt(Name),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -430,8 +445,14 @@ pub struct Kept {
     pub result: Option<Arc<Delivery>>,
     /// The holder's own last delivery, or the person's.
     pub last: Option<Content>,
+    pub draft: Option<Content>,
+    /// Who delivered `last`, if it still waits for its approval.
+    pub held_from: Option<Name>,
+    /// The draft still waits for its person.
+    pub drafted: bool,
+    pub stand_in: Option<Arc<Delivery>>,
     pub round: u32,
-    pub out_of_turn: bool,
+    pub way_in: CallWhen,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -440,7 +461,9 @@ pub enum KeptAs {
     Closed,
     /// Closed, on a delivery that has since been revised.
     Stale,
-    NotEntered,
+    NotEntered {
+        passed_over: bool,
+    },
     GivenUp {
         taken_by: Option<Name>,
     },

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Content, Delivery, JobId, Moment, RunId, Sender};
 use crate::digest::Digest;
 use crate::money::Purse;
-use crate::plan::{Level, Name};
+use crate::plan::{Level, Name, Role};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Start {
@@ -69,6 +69,8 @@ pub struct Inner {
     pub parent: Parent,
     /// The outermost run, whose budget this one spends.
     pub root: RunId,
+    /// The owner of the outermost run, who alone gives that budget.
+    pub payer: Role,
     /// The processes of the runs around this one, outermost first.
     pub chain: Vec<String>,
     /// The phases of those runs, outermost first.

@@ -28,6 +28,11 @@ enum Raw {
     Word,
 }
 
+/// Tells the address prefix from a phase or a key that is named `run`.
+fn word_follows(lexer: &logos::Lexer<'_, Raw>) -> bool {
+    lexer.clone().next() == Some(Ok(Raw::Word))
+}
+
 pub fn tokens(text: &str) -> impl Iterator<Item = (usize, Token<'_>, usize)> {
     let mut lexer = Raw::lexer(text);
     let mut tokens = Vec::new();
@@ -35,7 +40,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, Token<'_>, usize)> {
     while let Some(raw) = lexer.next() {
         let slice = lexer.slice();
         match raw {
-            Ok(Raw::Word) if tokens.is_empty() && slice.eq_ignore_ascii_case("run") => {
+            Ok(Raw::Word) if tokens.is_empty() && slice.eq_ignore_ascii_case("run") && word_follows(&lexer) => {
                 in_address = true;
                 tokens.push(Token::Run);
             }

@@ -125,6 +125,14 @@ mod tests {
     }
 
     #[test]
+    fn a_phase_may_be_named_run() {
+        assert_eq!(
+            read("run -> plan: again").0,
+            Verb::Deviate(EdgeName::Ends { from: "run".into(), to: "plan".into() })
+        );
+    }
+
+    #[test]
     fn a_moment_may_have_several_words() {
         let set = Verb::Set { moment: "the fair's opening".into() };
         assert_eq!(read("set The Fair's opening: 2031-05-01 09:30"), (set, "2031-05-01 09:30".into()));

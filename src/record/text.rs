@@ -112,8 +112,8 @@ impl Lines {
             Fact::Refused { by: sender, message, reason } => {
                 by("REFUSED", sender).field("message", message).field("reason", reason)
             }
-            Fact::Concurred { by: sender, matter, words, .. } => {
-                by("CONCURRED", sender).field("on", matter).field("words", words)
+            Fact::Concurred { by: sender, matter, stance, words, .. } => {
+                by("CONCURRED", sender).field("on", matter).field("says", stance).field("words", words)
             }
             Fact::BudgetSet { by: sender, budget } => by("BUDGET", sender).field("budget", &budget.to_string()),
             Fact::Charged { inner, price } => {
@@ -146,6 +146,7 @@ impl Lines {
                 by("ARRIVED", sender).field("from", from).content("what", content)
             }
             Fact::Held { until, why } => block("HELD").field("until", &format!("{until:.0}")).field("why", why),
+            Fact::Deferred => block("DEFERRED").field("why", "something that it needs is being done again"),
             Fact::Entered { level } => block("ENTERED").field("level", level.as_str()),
             Fact::Cast { by: sender, cast } => by("CAST", sender).field("holder", &cast.holder),
             Fact::Sent(job) => sent(block("SENT"), job),

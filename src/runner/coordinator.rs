@@ -195,6 +195,7 @@ impl Desk {
         opening: Vec<(PhaseId, Fact)>,
     ) -> Result<Opened, Error> {
         let rival = self.claimant(&start)?.map(|(rival, _)| rival);
+        let rival = rival.map(|rival| self.run(rival)).transpose()?;
         let behind = match Admission::of(&process.plan, &start, rival) {
             Admission::Admit => None,
             Admission::Queue(rival) => Some(rival),

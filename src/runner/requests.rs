@@ -4,6 +4,7 @@ use super::coordinator::nonce;
 use super::{Desk, Error, LogEntry, scrub};
 use crate::engine::{Heard, Input, Message, Refusal, Stage, Trigger};
 use crate::event::{Content, Identified, Origin, Outcome, RunId, Sender};
+use crate::message::{self, Verb};
 use crate::plan::PhaseId;
 use crate::workspace::Document;
 
@@ -50,6 +51,7 @@ impl Desk {
         scrub::message(&mut message);
         self.respell(&mut message.by);
         let addressed = self.addressed(id, inner, &mut message)?;
+        let addressed = self.redirect_budget(addressed, &mut message)?;
         let mut receipt = Receipt { run: id, heard: self.act(addressed, |turn| turn.hear(&message))? };
         if let Ok(Heard::Link { origin, phase, why }) = receipt.heard.clone() {
             match self.link(id, &message, origin, phase.map(|phase| (phase, why)))? {
@@ -116,6 +118,30 @@ impl Desk {
         Ok(at)
     }
 
+    /// An inner run spends the outermost run's budget, so that is where a new one goes.
+    fn redirect_budget(&mut self, id: RunId, message: &mut Message) -> Result<RunId, Error> {
+        let root = self.run(id)?.state.start.inner.as_ref().map(|inner| inner.root);
+        let is_budget = || message::parse(&message.text).is_ok_and(|parsed| matches!(parsed.verb, Verb::Budget(_)));
+        let Some(root) = root.filter(|_| is_budget()) else { return Ok(id) };
+        (message.phase, message.ask) = (None, None);
+        Ok(root)
+    }
+
+    /// The records linked to a run, directly or through others, that were opened after it. Oldest first.
+    fn later_records(&mut self, id: RunId) -> Result<Vec<RunId>, Error> {
+        let mut first = id;
+        while let Some(earlier) = &self.run(first)?.state.start.follows {
+            first = earlier.run;
+        }
+        let (mut unread, mut later) = (vec![first], Vec::new());
+        while let Some(record) = unread.pop() {
+            unread.extend(self.store.successors(record)?);
+            later.extend((record > id).then_some(record));
+        }
+        later.sort_unstable();
+        Ok(later)
+    }
+
     fn link(
         &mut self,
         id: RunId,
@@ -124,17 +150,20 @@ impl Desk {
         revised: Option<(PhaseId, Content)>,
     ) -> Result<Result<RunId, Refusal>, Error> {
         // Two records going on from one would each do the remaining work.
-        for later in self.store.successors(id)? {
-            let run = self.run(later)?;
+        let later = self.later_records(id)?;
+        let resumes_a_revision = origin == Origin::Resumes && self.run(id)?.is_revision();
+        for &record in later.iter().rev() {
+            let run = self.run(record)?;
             let came_to_nothing =
                 run.is_revision() && run.state.close.as_ref().is_some_and(|close| close.outcome == Outcome::Abandoned);
-            if !came_to_nothing || (origin == Origin::Resumes && self.run(id)?.is_revision()) {
-                return Ok(Err(format!("run {later} already follows run {id}; send this there")));
+            if !came_to_nothing || resumes_a_revision {
+                return Ok(Err(format!("run {record} already follows run {id}; send this there")));
             }
         }
-        let nonce = nonce()?;
+        let (totals, nonce) = (self.run(*later.last().unwrap_or(&id))?.state.clone(), nonce()?);
         let run = self.run(id)?;
-        let (process, (start, opening)) = (run.process.clone(), run.follow(message.by.clone(), revised, nonce));
+        let (process, (start, opening)) =
+            (run.process.clone(), run.follow(message.by.clone(), revised, &totals, nonce));
         let opened = self.open_run(process, start, opening)?;
         self.carry_effects()?;
         Ok(if let Opened::Refused(_, reasons) = opened { Err(reasons.join("; ")) } else { Ok(opened.run()) })
