@@ -23,7 +23,7 @@ impl Turn<'_> {
         let asked = self.run[id].ask().map(|open| open.ask.on.clone()).ok_or("nothing is asked")?;
         if !is_asked(id) {
             let name = &self.run.process.plan[id].name;
-            return Err(format!("only {asked} answers for {name}, and this came from {}", said.by.name));
+            return Err(format!("only {asked} answers for {name}, and this came from {}", said.by.signed()));
         }
         self.require_current(said, id)?;
         Ok((id, asked))
@@ -67,13 +67,15 @@ impl Turn<'_> {
 
     pub(super) fn reject(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
         let (id, _) = self.own_ask(said)?;
-        let cause = format!("{} rejected it: {}", said.by.name, said.content.words);
+        let cause = format!("{} rejected it: {}", said.by.signed(), said.content.words);
         self.answered(said, Some(id), Answer::Reject);
         self.emit(id, Fact::Unfinished(Failure { fault: Fault::Rejected, cause, doubt: false }));
         if self.rejection_abandons(id) {
             self.abandon(format!(
                 "{} rejected {}: {}",
-                said.by.name, self.run.process.plan[id].name, said.content.words
+                said.by.signed(),
+                self.run.process.plan[id].name,
+                said.content.words
             ));
         }
         Ok(Heard::Done)
@@ -113,7 +115,7 @@ impl Turn<'_> {
         self.close(
             Outcome::Completed,
             met,
-            format!("{} judged the goal {}", said.by.name, if met { "met" } else { "not met" }),
+            format!("{} judged the goal {}", said.by.signed(), if met { "met" } else { "not met" }),
         );
         Ok(Heard::Done)
     }

@@ -78,7 +78,7 @@ impl Run {
             Fact::Charged { price, .. } => state.purse.charge(price),
             Fact::MomentSet { moment, time, .. } => drop(state.moments.insert(moment.clone(), *time)),
             Fact::Arrived { by, handoff, from, content } => {
-                let (from, by, content) = (from.as_str().into(), by.name.clone(), content.clone());
+                let (from, by, content) = (from.as_str().into(), by.signed(), content.clone());
                 let arrival = Delivery { from, by, content, approvals: Vec::new(), passed: Vec::new() };
                 state.arrivals.insert(*handoff, Arc::new(arrival));
             }

@@ -21,7 +21,7 @@ impl PhaseState {
                 return None;
             }
             Fact::AskDropped { .. } => self.drop_ask(),
-            Fact::Answered { by, answer, content, .. } => self.answer(&by.name, *answer, content, level),
+            Fact::Answered { by, answer, content, .. } => self.answer(&by.signed(), *answer, content, level),
             Fact::Called(call) => {
                 self.lapse();
                 self.round += 1;

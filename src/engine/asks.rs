@@ -90,7 +90,11 @@ impl Run {
             }
         }
         self.state.joined.iter().for_each(|(by, content)| show_content(format!("joined by {by}"), content));
-        for delivery in pass.inputs.iter().map(|handed| &handed.delivery) {
+        // Whether to enter a phase is judged on what came before it.
+        let before =
+            self.process.plan[id].needs.iter().filter(|&&need| pass.entered.is_none() && self[need].has_delivered());
+        let before = before.filter_map(|&need| self[need].result.as_ref());
+        for delivery in pass.inputs.iter().map(|handed| &handed.delivery).chain(before) {
             delivery.passed.iter().for_each(|passage| show(format!("from {}", passage.from), &passage.words, &[]));
             show(format!("from {}", delivery.from), &delivery.content.words, &delivery.content.pieces);
         }
@@ -136,7 +140,9 @@ impl Turn<'_> {
         let (name, words, pass) = (&plan[id].name, &plan[id].words, &self.run[id].pass);
         let about = if words.is_empty() { name.to_string() } else { format!("{name}: {words}") };
         match question {
-            Question::Approval(_) if self.run.level(id) == Level::Never => format!("Decide {about}"),
+            Question::Approval(_) if self.run.level(id) == Level::Never => {
+                format!("Your decision is needed at {about}")
+            }
             Question::Approval(_) => format!("Approve the delivery of {about}"),
             Question::Work(_) if pass.drafted => {
                 format!("Act on the draft for {about}. The draft itself is not handed on")

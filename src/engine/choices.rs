@@ -32,7 +32,7 @@ impl Turn<'_> {
             };
         };
         let stop = choice("stop", "closes the run abandoned");
-        let edges = || self.edge_choices(id, None);
+        let edges = || self.edge_choices(id, id, None);
         match question {
             Question::Approval(_) => self.gate_choices(id),
             Question::Work(_) => vec![choice("done: WORDS", self.goes_on(id)), self.reject_choice(id)],
@@ -41,7 +41,11 @@ impl Turn<'_> {
                 choice("budget: AMOUNT", "sets the run's whole budget"),
                 choice("holder: NAME", "gives the phase to another agent"),
             ],
-            Question::Condition => vec![choice("enter", "starts it"), choice("skip", self.skip_effect(id))],
+            Question::Condition => {
+                let before =
+                    self.run.process.plan[id].waits.iter().flat_map(|wait| self.edge_choices(wait.phase, id, None));
+                [choice("enter", "starts it"), choice("skip", self.skip_effect(id))].into_iter().chain(before).collect()
+            }
             Question::Arrival(_) => vec![choice("arrived: WORDS", "records what arrived, and lets the phase start")],
             Question::Moment(moment) => vec![choice(format!("set {moment}: DATE"), "holds the phase until its time")],
             Question::Pause => match &self.run[id].pass.pause {
@@ -78,7 +82,7 @@ impl Turn<'_> {
     fn gate_choices(&self, id: PhaseId) -> Vec<Choice> {
         let mut choices = vec![choice("yes", format!("{}, whatever words come with it", self.goes_on(id)))];
         let default = self.edge_for_changes(id, None);
-        choices.extend(self.edge_choices(id, default.clone().ok().flatten()));
+        choices.extend(self.edge_choices(id, id, default.clone().ok().flatten()));
         let is_never = self.run.level(id) == Level::Never;
         if default == Ok(None) {
             let effect = if is_never { "tells the owner; the gate stays open" } else { "has the work done again" };
@@ -97,11 +101,12 @@ impl Turn<'_> {
         choices
     }
 
-    /// The edges that can be taken from a phase now. `default` is the one that a bare `changes:` means.
-    fn edge_choices(&self, id: PhaseId, default: Option<u32>) -> impl Iterator<Item = Choice> {
+    /// The edges that can be taken from a phase now, as they are named to the ask `at` a phase.
+    /// `default` is the one that a bare `changes:` means.
+    fn edge_choices(&self, id: PhaseId, at: PhaseId, default: Option<u32>) -> impl Iterator<Item = Choice> {
         self.run.process.edges_from(id).filter_map(move |(index, _)| {
             let route = self.route(index, Some(id)).ok()?;
-            let say = if default == Some(index) { "changes: WORDS".into() } else { self.message_for(id, index)? };
+            let say = if default == Some(index) { "changes: WORDS".into() } else { self.message_for(at, index)? };
             let to = self.name(route.target);
             let effect = match route.direction {
                 Direction::Backward => format!("goes back to {to}{}", self.cost_of_going_back(route.target)),
@@ -143,11 +148,10 @@ impl Turn<'_> {
         let others = fallout.left_out.iter().copied().filter(|&phase| phase != id);
         let parts = [
             Some(
-                self.names(others.filter(|phase| !is_gate(phase)))
+                self.names(others.clone().filter(|phase| !is_gate(phase)))
                     .map_or("leaves it out".into(), |names| format!("leaves it out, with {names}")),
             ),
-            self.names(fallout.left_out.iter().copied().filter(is_gate))
-                .map(|names| format!("gates left out: {names}")),
+            self.names(others.clone().filter(is_gate)).map(|names| format!("gates left out: {names}")),
             fallout.cut_short.then(|| "so too all that comes only after those, gates included".into()),
             self.names(fallout.still_run.iter().copied()).map(|names| format!("may still run: {names}")),
         ];

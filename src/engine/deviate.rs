@@ -72,11 +72,11 @@ impl Turn<'_> {
         let mut why =
             Content::words(format!("sent here from {from} by `{}` ({})", self.run.process.edge_name(edge), edge.words));
         let proposals = route.sources.iter().filter_map(|&source| match &self.run[source].pass.pause {
-            Some(Pause::Proposal { by, content, .. }) => Some((by, content)),
+            Some(Pause::Proposal { by, content, .. }) => Some((by.clone(), content)),
             _ => None,
         });
         for (by, content) in
-            proposals.chain([(&said.by.name, &said.content)]).filter(|(_, content)| !content.is_empty())
+            proposals.chain([(said.by.signed(), &said.content)]).filter(|(_, content)| !content.is_empty())
         {
             let words = format!("{}\n{by} says: {}", why.words, content.words);
             why = Content { words, ..why.overlaid(content) };

@@ -24,7 +24,7 @@ impl Turn<'_> {
                 Ok(Heard::Done)
             }
             None => {
-                self.emit(id, Fact::Proposed { by: said.by.name.clone(), edge: None, content });
+                self.emit(id, Fact::Proposed { by: said.by.signed(), edge: None, content });
                 Ok(Heard::Noted(
                     "the document has no way back from here: the ask stays open, and the owner is told".into(),
                 ))
@@ -33,10 +33,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn take_named_edge(&mut self, said: &Said<'_>, name: &EdgeName) -> Result<Heard, Refusal> {
-        let at = match name {
-            EdgeName::Ends { from, .. } => self.run.process.find(from).or(said.phase),
-            EdgeName::Key(_) => said.phase,
-        };
+        let at = self.place_named(name, said.phase);
         let edge = self.edge_named(name, at)?;
         let source = self.run.process.edge(edge).from.or(at);
         let at_source = Said { phase: source, content: said.content.clone(), ..*said };
@@ -47,6 +44,14 @@ impl Turn<'_> {
         }
     }
 
+    /// Where a message says that an edge leaves from.
+    fn place_named(&self, name: &EdgeName, sent_to: Option<PhaseId>) -> Option<PhaseId> {
+        match name {
+            EdgeName::Ends { from, .. } => self.run.process.find(from).or(sent_to),
+            EdgeName::Key(_) => sent_to,
+        }
+    }
+
     /// An edge that the person asked at a phase has named.
     fn take_or_propose(&mut self, said: &Said<'_>, id: PhaseId, edge: u32) -> Result<Heard, Refusal> {
         if self.roles().is_owner(said.by) {
@@ -54,7 +59,7 @@ impl Turn<'_> {
         }
         self.route(edge, Some(id))?;
         self.answered(said, Some(id), Answer::Changes);
-        self.emit(id, Fact::Proposed { by: said.by.name.clone(), edge: Some(edge), content: said.content.clone() });
+        self.emit(id, Fact::Proposed { by: said.by.signed(), edge: Some(edge), content: said.content.clone() });
         Ok(Heard::Noted("only the run's owner takes an edge, so this has been put to them".into()))
     }
 
@@ -144,12 +149,12 @@ impl Turn<'_> {
         }
     }
 
-    /// A message that names an edge when sent to its source.
-    pub(super) fn message_for(&self, source: PhaseId, index: u32) -> Option<String> {
+    /// A message that names an edge when it is sent to the phase `at`.
+    pub(super) fn message_for(&self, at: PhaseId, index: u32) -> Option<String> {
         let (process, edge) = (&self.run.process, self.run.process.edge(index));
         let names_it = |text: &String| match message::parse(text).map(|parsed| parsed.verb) {
-            Ok(Verb::Deviate(name)) => self.edge_named(&name, Some(source)) == Ok(index),
-            Ok(Verb::Changes { key: Some(key) }) => self.edge_for_changes(source, Some(&key)) == Ok(Some(index)),
+            Ok(Verb::Deviate(name)) => self.edge_named(&name, self.place_named(&name, Some(at))) == Ok(index),
+            Ok(Verb::Changes { key: Some(key) }) => self.edge_for_changes(at, Some(&key)) == Ok(Some(index)),
             _ => false,
         };
         // A key may be shared, or be a message in itself, such as `stop`.

@@ -118,7 +118,7 @@ impl Turn<'_> {
         let Some(_) = self.agreed(said, owner, &name, &format!("enter in round {}", self.run[id].round)) else {
             return Ok(awaiting_others(owner));
         };
-        let why = Content::words(format!("{} called for it. {}", said.by.name, said.content.words).trim_end());
+        let why = Content::words(format!("{} called for it. {}", said.by.signed(), said.content.words).trim_end());
         self.call_out_of_turn(id, Call { why, when: CallWhen::AfterGates });
         self.start_moving_again();
         Ok(Heard::Done)

@@ -3,7 +3,7 @@
 use super::asks::Question;
 use super::step::Step;
 use super::{Along, Stage, Turn};
-use crate::event::{Call, CallWhen, Content, Fact, Failure, Fault, spelling};
+use crate::event::{Call, CallWhen, Content, Fact, Failure, Fault, Identified, Sender, spelling};
 use crate::plan::{Entry, PhaseId};
 
 impl Turn<'_> {
@@ -81,8 +81,14 @@ impl Turn<'_> {
 
     fn owner_closed(&self, id: PhaseId) -> bool {
         let (Some(owner), Some(result)) = (self.roles().owner(), &self.run[id].result) else { return false };
-        let speaks_for_owner =
-            |name| owner.names.contains(name) || self.run.state.start.test_case.as_ref() == Some(name);
+        let case = self
+            .run
+            .state
+            .start
+            .test_case
+            .clone()
+            .map(|name| Sender { name, identified: Identified::TestCase }.signed());
+        let speaks_for_owner = |name| owner.names.contains(name) || case.as_ref() == Some(name);
         result.approvals.iter().map(|signature| &signature.by).chain([&result.by]).any(speaks_for_owner)
     }
 

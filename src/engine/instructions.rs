@@ -207,7 +207,7 @@ impl Turn<'_> {
         let words = Some(&said.content.words).filter(|words| !words.is_empty());
         self.abandon(format!(
             "{} stopped it{}",
-            said.by.name,
+            said.by.signed(),
             words.map_or(String::new(), |words| format!(": {words}"))
         ));
         Ok(Heard::Done)

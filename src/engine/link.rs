@@ -88,7 +88,7 @@ impl Run {
         let plan = &self.process.plan;
         let kept =
             plan.ids().zip(self.standings_on_revising(revised)).map(|(id, standing)| self.keep(id, standing, false));
-        let words = format!("{} asks for a revision: {}", by.name, findings.words);
+        let words = format!("{} asks for a revision: {}", by.signed(), findings.words);
         let redone = (revised, Fact::Called(Call { why: Content { words, ..findings }, when: CallWhen::Now }));
         let asked_again = self.approvers_of(revised).into_iter().filter(|&gate| gate != revised).map(|gate| {
             let why = Content::words(format!("{} was revised", plan[revised].name));

@@ -44,7 +44,11 @@ impl Turn<'_> {
         let (by, late) = (out.to.clone(), self.run[id].pass.deadline == Deadline::Missed);
         let delivered = |kind, content| Fact::Delivered {
             job,
-            by: by.clone(),
+            by: match kind {
+                DeliveryKind::StandIn if is_draft => format!("a stand-in for {by}").into(),
+                DeliveryKind::Simulated if is_draft => format!("a simulation of {by}").into(),
+                _ => by.clone(),
+            },
             kind: if is_draft { DeliveryKind::Draft } else { kind },
             content,
             late,

@@ -26,8 +26,8 @@ impl<'a> Roles<'a> {
         let starter = &self.start.by;
         match self.directory.named(&starter.name) {
             _ if starter.identified == Identified::Job => None,
-            Some(holder) => Some(holder.clone()),
-            None => Some(Holder::People(People::one(starter.name.clone()))),
+            Some(holder) if starter.identified != Identified::TestCase => Some(holder.clone()),
+            _ => Some(Holder::People(People::one(starter.name.clone()))),
         }
     }
 

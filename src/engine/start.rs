@@ -75,7 +75,7 @@ impl Trigger {
         refusals: &mut Vec<Refusal>,
     ) -> Start {
         let plan = &process.plan;
-        let carried = carried_items(plan, self.carried, refusals);
+        let carried = carried_items(plan, self.carried, self.test_case.is_some(), refusals);
         Start {
             process: plan.id.clone(),
             version: plan.version,
@@ -97,7 +97,13 @@ impl Trigger {
     }
 }
 
-fn carried_items(plan: &Plan, mut given: Vec<(String, Content)>, refusals: &mut Vec<Refusal>) -> Vec<Carried> {
+/// A test case carries words alone, so its items are not held to their types.
+fn carried_items(
+    plan: &Plan,
+    mut given: Vec<(String, Content)>,
+    is_test: bool,
+    refusals: &mut Vec<Refusal>,
+) -> Vec<Carried> {
     let mut seen = HashSet::new();
     for (key, _) in &given {
         if !plan.items.iter().any(|item| item.key == *key) {
@@ -116,7 +122,7 @@ fn carried_items(plan: &Plan, mut given: Vec<(String, Content)>, refusals: &mut 
             None if item.required => {
                 refusals.push(format!("the required item `{}` ({}) was not given", item.key, item.words))
             }
-            Some(content) if !typed::fits(content, &item.types) => {
+            Some(content) if !is_test && !typed::fits(content, &item.types) => {
                 refusals.push(format!("the item `{}` must be {}", item.key, typed::listed(&item.types)));
             }
             _ => {}

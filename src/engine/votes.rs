@@ -33,7 +33,7 @@ impl Turn<'_> {
         matter: &str,
         stance: &str,
     ) -> Option<Vec<Signature>> {
-        let own = Signature { by: said.by.name.clone(), at: self.world.now, words: said.content.words.clone() };
+        let own = Signature { by: said.by.signed(), at: self.world.now, words: said.content.words.clone() };
         if !people.all || said.by.identified == Identified::TestCase {
             return Some(vec![own]);
         }

@@ -289,6 +289,16 @@ pub struct Sender {
     pub identified: Identified,
 }
 
+impl Sender {
+    /// The name on what it says or approves. A test case's never reads as a person's.
+    pub fn signed(&self) -> Name {
+        match self.identified {
+            Identified::TestCase => format!("the test case {}", self.name).into(),
+            _ => self.name.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Identified {

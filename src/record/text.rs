@@ -219,16 +219,16 @@ impl Lines {
                 self.entered.insert(phase.clone(), at);
                 return drop(self.delivered.remove(phase));
             }
-            (Fact::Delivered { by, content, .. }, _) => (by, content),
-            (Fact::Answered { by, answer: Answer::Done, content, .. }, _) => (&by.name, content),
+            (Fact::Delivered { by, content, .. }, _) => (by.clone(), content),
+            (Fact::Answered { by, answer: Answer::Done, content, .. }, _) => (by.signed(), content),
             (Fact::Answered { by, answer: Answer::Yes, content, .. }, Some(phase))
                 if !self.delivered.contains_key(phase) =>
             {
-                (&by.name, content)
+                (by.signed(), content)
             }
             _ => return,
         };
-        self.delivered.extend(phase.map(|phase| (phase.clone(), (by.clone(), content.clone()))));
+        self.delivered.extend(phase.map(|phase| (phase.clone(), (by, content.clone()))));
     }
 
     fn opening(&self, at: Timestamp, start: &Start) -> Block {
