@@ -151,6 +151,22 @@ fn command_seconds(text: &str, answers: &[(String, &str)]) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
+/// The runner's peak memory once a piece has crossed a handoff, as the receiving holder reads it from Linux.
+fn peak_memory_with_a_piece_of(bytes: u64) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let script = format!(
+        "case $APROC_PHASE in p0) head -c {bytes} /dev/urandom > $APROC_JOB/out/big;;
+         *) [ $(wc -c < $APROC_JOB/in/big) = {bytes} ] && grep VmHWM /proc/$PPID/status;; esac"
+    );
+    std::fs::write(folder.path().join("aproc.toml"), format!("[agents.idle]\ncommand = ['sh', '-c', '''{script}''']"))
+        .unwrap();
+    std::fs::write(folder.path().join("bench.process.txt"), chain(2, "autonomous")).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aproc"));
+    let output = command.current_dir(folder.path()).args(["run", "bench.process.txt", "--json"]).output().unwrap();
+    let status: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    status["result"][0]["words"].as_str().unwrap().split_whitespace().skip(1).collect::<Vec<_>>().join(" ")
+}
+
 fn median(mut measure: impl FnMut() -> f64) -> f64 {
     let mut results = [measure(), measure(), measure()];
     results.sort_by(f64::total_cmp);
@@ -176,6 +192,9 @@ fn main() {
             "W, by `aproc run` in a new workspace: {:.1} ms",
             1e3 * median(|| command_seconds(&workload_w(), &[]))
         );
+    }
+    if wants("piece") {
+        println!("peak memory with a piece of 500 MB: {}", peak_memory_with_a_piece_of(500_000_000));
     }
     if wants("growth") {
         let approvals = |count| (0..count).map(|index| (format!("p{index}"), "yes")).collect::<Vec<_>>();

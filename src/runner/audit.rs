@@ -39,6 +39,8 @@ pub struct Verified {
     pub purged: usize,
     /// The public key of its signed close, if it has one.
     pub signed_by: Option<String>,
+    /// An export's readable files could not be compared with its events, as another version wrote them.
+    pub text_unchecked: bool,
 }
 
 impl Audit {
@@ -96,7 +98,15 @@ impl Audit {
         let signed_by =
             signed_by.transpose().map_err(|why| Error::broken(self.record.run, format!("its signed close {why}")))?;
         let closed = self.run.as_ref().is_none_or(|run| run.state.close.is_some());
-        Ok(Verified { run: self.record.run, head: self.record.head, closed, pieces, purged, signed_by })
+        Ok(Verified {
+            run: self.record.run,
+            head: self.record.head,
+            closed,
+            pieces,
+            purged,
+            signed_by,
+            text_unchecked: false,
+        })
     }
 }
 

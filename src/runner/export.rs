@@ -161,7 +161,8 @@ pub fn verify_folder(folder: &Path) -> Result<Vec<Verified>, Error> {
         manifest.files.iter().map(|(name, digest)| (name.to_string(), *digest)).collect();
     expected.retain(|name, _| !name.starts_with("pieces/") && !name.starts_with("earlier/"));
     expected.extend(pieces.iter().map(|piece| (piece.name.to_string(), piece.digest)));
-    if manifest.aproc == env!("CARGO_PKG_VERSION") {
+    let text_unchecked = manifest.aproc != env!("CARGO_PKG_VERSION");
+    if !text_unchecked {
         expected.extend(audit.renderings().into_iter().map(|(name, bytes)| (name, Digest::of(bytes))));
     }
     for (name, digest) in &expected {
@@ -182,7 +183,8 @@ pub fn verify_folder(folder: &Path) -> Result<Vec<Verified>, Error> {
     }
 
     let close = folder.join(CLOSE).exists().then(|| read(CLOSE)).transpose()?;
-    let mut verified = vec![audit.verified(close.as_deref(), pieces.len(), purged.len())?];
+    let mut verified =
+        vec![Verified { text_unchecked, ..audit.verified(close.as_deref(), pieces.len(), purged.len())? }];
     for inner in audit.history().inner.into_iter().filter(|&inner| inner > id) {
         verified.extend(verify_folder(&folder.join(INNER).join(inner.to_string()))?);
     }

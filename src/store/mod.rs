@@ -18,6 +18,8 @@ pub use pieces::Pieces;
 pub use rows::{Listed, ListedAsk, RunRow, Standing};
 
 const FORMAT: i32 = 1;
+/// Every commit is synced. A longer log between checkpoints writes the busiest pages back less often.
+const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000";
 const APPEND_ONLY: [&str; 4] = ["texts", "events", "closes", "log"];
 const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(60);
 
@@ -52,7 +54,7 @@ impl Store {
         let turn = File::open(folder).and_then(|turn| turn.lock().map(|()| turn)).map_err(at(folder))?;
         let store = Self { db: Connection::open(folder.join("runs.db"))? };
         store.db.busy_timeout(LONGEST_WAIT_FOR_A_WRITER)?;
-        store.db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+        store.db.execute_batch(SETTINGS)?;
         match store.db.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => {
                 fs::write(folder.join(".gitignore"), "*\n").map_err(at(folder))?;

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::run_graph::is_alive;
-use crate::site::{Site, WORKER, agent, eventually, phase, waits};
+use crate::site::{IS_ALIVE, Site, WORKER, agent, eventually, is_alive, phase, waits};
 
 fn diamond(settings: &str) -> Site {
     let phases = [("a", "trigger"), ("b", "a"), ("c", "a"), ("d", "b + c"), ("e", "d")];
@@ -76,11 +75,15 @@ fn after_a_kill_at_any_point_other_work_is_repeated_only_on_the_owners_word() {
 }
 
 /// Its first turn never ends, and its second says whether the first is still alive.
-const OUTLIVES: &str = "if [ -e first ]; then ps -o stat= -p $(cat first) | grep -v Z > overlap; echo done
-else echo $$ > pid; mv pid first; sleep 600; fi";
+fn outlives() -> String {
+    format!(
+        "if [ -e first ]; then pid=$(cat first); {IS_ALIVE} && echo alive > overlap; echo done
+         else echo $$ > pid; mv pid first; sleep 600; fi"
+    )
+}
 
 fn killed_with_its_holder_alive(settings: &str) -> Site {
-    let site = Site::new(&phase("a", "worker", "autonomous", "trigger"), &agent("worker", OUTLIVES, settings));
+    let site = Site::new(&phase("a", "worker", "autonomous", "trigger"), &agent("worker", &outlives(), settings));
     let mut runner = site.spawn(&["run", "p.process.txt", "--as", "ivan"]);
     site.await_file("first");
     site.await_file(".aproc/jobs/1-0-1/group");
@@ -113,7 +116,7 @@ fn work_that_is_not_safe_to_repeat_is_left_running_until_the_owner_decides() {
 #[test]
 fn an_interrupted_command_stops_its_holders_and_says_how_to_go_on() {
     let site =
-        Site::new(&phase("a", "worker", "autonomous", "trigger"), &agent("worker", OUTLIVES, "idempotent = true"));
+        Site::new(&phase("a", "worker", "autonomous", "trigger"), &agent("worker", &outlives(), "idempotent = true"));
     let runner = site.spawn(&["run", "p.process.txt"]);
     site.await_file("first");
     kill_process(Pid::from_child(&runner), Signal::INT).unwrap();

@@ -1,6 +1,6 @@
 //! Real holders in flight together, and several processes at one run.
 
-use crate::site::{Site, WORKER, agent, eventually, phase, waits};
+use crate::site::{Site, WORKER, agent, eventually, is_alive, phase, waits};
 
 #[test]
 fn independent_phases_overlap_in_time_whatever_their_listing_order() {
@@ -35,11 +35,6 @@ fn slow_beside_a_gate() -> Site {
         phase("join", "worker", "autonomous", "slow + after-sign"),
     ];
     Site::new(&phases.concat(), &(agent("slowpoke", SLOW, "idempotent = true") + &agent("worker", WORKER, "")))
-}
-
-pub fn is_alive(pid: &str) -> bool {
-    let stat = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-    !stat.is_empty() && !stat.trim_ascii().starts_with(b"Z")
 }
 
 #[test]

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::run_graph::is_alive;
-use crate::site::{Site, WORKER, agent, phase, waits};
+use crate::site::{Site, WORKER, agent, is_alive, phase, waits};
 
 fn one(script: &str, settings: &str) -> Site {
     let config = agent("worker", script, settings) + "[run]\nretry.backoff = 0\n";

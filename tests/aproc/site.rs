@@ -130,3 +130,10 @@ pub fn waits(status: &Value) -> Vec<String> {
     let wait = |wait: &Value| format!("{} {} {}", text(&wait["phase"]), text(&wait["on"]), text(&wait["for"]));
     status["waiting"].as_array().unwrap().iter().map(wait).collect()
 }
+
+/// Shell that succeeds if the process `$pid` is alive. An orphan may stay a zombie for a while.
+pub const IS_ALIVE: &str = "kill -0 $pid 2>/dev/null && ! grep -qs zombie /proc/$pid/status";
+
+pub fn is_alive(pid: &str) -> bool {
+    std::process::Command::new("sh").args(["-c", IS_ALIVE]).env("pid", pid.trim()).status().unwrap().success()
+}

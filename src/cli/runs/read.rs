@@ -181,15 +181,18 @@ pub fn verify(args: &VerifyArgs) -> Result<Exit, Failure> {
     Ok(Exit::Clean)
 }
 
-fn verdict(Verified { run, head, closed, pieces, purged, signed_by }: &Verified) -> String {
+fn verdict(Verified { run, head, closed, pieces, purged, signed_by, text_unchecked }: &Verified) -> String {
     let purged = if *purged > 0 { format!(", and {purged} purged") } else { String::new() };
     let (standing, last) = (
         if *closed { "closed" } else { "still open" },
         head.digest.map(|digest| digest.to_string()).unwrap_or_default(),
     );
+    let unchecked =
+        "  another version of aproc wrote record.txt and words/, so they were not compared with record.jsonl\n";
+    let unchecked = if *text_unchecked { unchecked } else { "" };
     let signed = signed_by.as_ref().map_or("not signed".into(), |key| format!("signed by {key}"));
     format!(
-        "run {run} verifies: {standing}, {} events, {pieces} pieces{purged}\n  head {last}\n  {signed}\n",
+        "run {run} verifies: {standing}, {} events, {pieces} pieces{purged}\n  head {last}\n  {signed}\n{unchecked}",
         head.events
     )
 }
