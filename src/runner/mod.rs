@@ -7,22 +7,24 @@ mod audit;
 mod coordinator;
 mod desk;
 mod export;
+mod handle;
 mod requests;
 mod scrub;
 mod stats;
 mod status;
 mod supervisor;
+mod views;
 
 pub use audit::{Audit, LogEntry, Verified};
 pub use desk::{Committed, Desk, Touched};
 pub use export::verify_folder;
+pub use handle::{Observer, Runner};
 pub use requests::{Opened, Receipt};
 pub use stats::{EdgeStats, HolderStats, ProcessStats};
-pub use status::{
+pub use views::{
     AskRef, ChoiceView, MaterialView, PhaseView, PieceView, RunState, Status, Summary, SummaryAsk, Waiting, WaitingFor,
     Working,
 };
-pub use supervisor::{Observer, Runner};
 
 use crate::event::RunId;
 use crate::record::Break;

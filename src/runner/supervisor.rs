@@ -10,136 +10,19 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Committed, Desk, Error, Opened, Receipt, Status};
-use crate::engine::{Input, Message, Reply, Trigger};
-use crate::event::{Event, Fault, JobId, RunId};
+use super::handle::{Command, Request};
+use super::{Committed, Desk, Error, Observer, Runner};
+use crate::engine::{Input, Reply};
+use crate::event::{Fault, JobId, RunId};
 use crate::holder::{Holders, Recall, Work};
 use crate::plan::PhaseId;
-use crate::workspace::Document;
 
 /// How often a runner with work out looks for what other processes have decided about it.
 const POLL: Duration = Duration::from_millis(50);
 const LARGEST_BATCH: usize = 1024;
 const IDLE_RUNS_IN_MEMORY: usize = 64;
 
-/// Sees each event once it is on disk.
-pub type Observer = Box<dyn FnMut(RunId, &Event) + Send>;
-
-/// A handle on a running supervisor. Clones share it.
-#[derive(Clone)]
-pub struct Runner {
-    commands: mpsc::UnboundedSender<Command>,
-    stopped: Arc<OnceLock<String>>,
-}
-
-enum Command {
-    Request(Box<dyn Request>),
-    /// Answers once nothing is out for the run and those inside it, or for any run.
-    Rest(Option<RunId>, oneshot::Sender<()>),
-    WindDown,
-    Stop(oneshot::Sender<()>),
-}
-
-/// Work for a transaction. It is attempted again, alone, if another request spoils their shared commit.
-trait Request: Send {
-    fn attempt(&mut self, desk: &mut Desk) -> Result<(), Error>;
-    fn finish(self: Box<Self>, committed: Result<(), Error>);
-}
-
-struct Call<F, T> {
-    work: F,
-    value: Option<T>,
-    answer: oneshot::Sender<Result<T, Error>>,
-}
-
-impl<F: FnMut(&mut Desk) -> Result<T, Error> + Send, T: Send> Request for Call<F, T> {
-    fn attempt(&mut self, desk: &mut Desk) -> Result<(), Error> {
-        (self.work)(desk).map(|value| self.value = Some(value))
-    }
-
-    fn finish(self: Box<Self>, committed: Result<(), Error>) {
-        let Self { value, answer, .. } = *self;
-        if let Some(outcome) = committed.map(|()| value).transpose() {
-            let _ = answer.send(outcome);
-        }
-    }
-}
-
-impl Runner {
-    /// Starts the supervisor on the current tokio runtime. It commits on that runtime's thread.
-    pub fn spawn(desk: Desk, holders: Holders, observer: Option<Observer>) -> Self {
-        let (commands, inbox) = mpsc::unbounded_channel();
-        let stopped = Arc::default();
-        let supervisor = Supervisor {
-            desk,
-            holders: Arc::new(holders),
-            observer,
-            commands: commands.downgrade(),
-            stopped: Arc::clone(&stopped),
-            tasks: JoinSet::new(),
-            jobs: HashMap::new(),
-            recalls: HashMap::new(),
-            followed: HashMap::new(),
-            timers: BTreeSet::new(),
-            generation: None,
-            is_winding_down: false,
-            busy: HashMap::new(),
-            resting: HashMap::new(),
-        };
-        tokio::spawn(supervisor.run(inbox));
-        Self { commands, stopped }
-    }
-
-    /// Runs `work` in a transaction, and returns once that is on disk.
-    pub async fn call<T: Send + 'static>(
-        &self,
-        work: impl FnMut(&mut Desk) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Error> {
-        self.ask(|answer| Command::Request(Box::new(Call { work, value: None, answer }))).await?
-    }
-
-    async fn ask<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, Error> {
-        let (answer, answered) = oneshot::channel();
-        let _ = self.commands.send(command(answer));
-        answered.await.map_err(|_| Error::Stopped(self.stopped.get().cloned().unwrap_or("it was shut down".into())))
-    }
-
-    pub async fn start(&self, document: Arc<Document>, trigger: Trigger) -> Result<Opened, Error> {
-        self.call(move |desk| desk.start(&document, trigger.clone())).await
-    }
-
-    pub async fn send(&self, run: RunId, message: Message) -> Result<Receipt, Error> {
-        self.call(move |desk| desk.send(run, None, message.clone())).await
-    }
-
-    pub async fn carry_on(&self, run: RunId) -> Result<(), Error> {
-        self.call(move |desk| desk.carry_on(run)).await
-    }
-
-    /// Waits until this runner has carried a run as far as it can go, and says where that is.
-    pub async fn rest(&self, run: RunId) -> Result<Status, Error> {
-        self.ask(|answer| Command::Rest(Some(run), answer)).await?;
-        self.call(move |desk| desk.status(run)).await
-    }
-
-    /// Waits until this runner has no job out and no retry to make, in any run.
-    pub async fn idle(&self) -> Result<(), Error> {
-        self.ask(|answer| Command::Rest(None, answer)).await
-    }
-
-    /// Like [`Self::idle`], but from now on no timer starts new work in a run that is at rest.
-    pub async fn wind_down(&self) -> Result<(), Error> {
-        let _ = self.commands.send(Command::WindDown);
-        self.idle().await
-    }
-
-    /// Stops every holder. Their jobs are recovered when their runs are next carried on.
-    pub async fn stop(&self) {
-        let _ = self.ask(Command::Stop).await;
-    }
-}
-
-struct Supervisor {
+pub(super) struct Supervisor {
     desk: Desk,
     holders: Arc<Holders>,
     observer: Option<Observer>,
@@ -176,7 +59,32 @@ struct Followed {
 }
 
 impl Supervisor {
-    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
+    pub fn new(
+        desk: Desk,
+        holders: Holders,
+        observer: Option<Observer>,
+        commands: mpsc::WeakUnboundedSender<Command>,
+        stopped: Arc<OnceLock<String>>,
+    ) -> Self {
+        Self {
+            desk,
+            holders: Arc::new(holders),
+            observer,
+            commands,
+            stopped,
+            tasks: JoinSet::new(),
+            jobs: HashMap::new(),
+            recalls: HashMap::new(),
+            followed: HashMap::new(),
+            timers: BTreeSet::new(),
+            generation: None,
+            is_winding_down: false,
+            busy: HashMap::new(),
+            resting: HashMap::new(),
+        }
+    }
+
+    pub async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
         let (mut batch, mut stopping) = (Vec::new(), Vec::new());
         let mut alarm = std::pin::pin!(sleep_until(Instant::now() + POLL));
         while stopping.is_empty() && self.stopped.get().is_none() {

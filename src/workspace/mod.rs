@@ -44,7 +44,7 @@ impl Workspace {
             root: root.into(),
             directory: Directory::default(),
             programs: HashMap::new(),
-            max_jobs: 64,
+            max_jobs: 256,
             fetchable: Vec::new(),
         }
     }

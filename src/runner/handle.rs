@@ -1,0 +1,114 @@
+//! The handle through which channels and jobs reach a supervisor.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::supervisor::Supervisor;
+use super::{Desk, Error, Opened, Receipt, Status};
+use crate::engine::{Message, Trigger};
+use crate::event::{Event, RunId};
+use crate::holder::Holders;
+use crate::workspace::Document;
+
+/// Sees each event once it is on disk.
+pub type Observer = Box<dyn FnMut(RunId, &Event) + Send>;
+
+/// A handle on a running supervisor. Clones share it.
+#[derive(Clone)]
+pub struct Runner {
+    pub(super) commands: mpsc::UnboundedSender<Command>,
+    pub(super) stopped: Arc<OnceLock<String>>,
+}
+
+pub(super) enum Command {
+    Request(Box<dyn Request>),
+    /// Answers once nothing is out for the run and those inside it, or for any run.
+    Rest(Option<RunId>, oneshot::Sender<()>),
+    WindDown,
+    Stop(oneshot::Sender<()>),
+}
+
+/// Work for a transaction. It is attempted again, alone, if another request spoils their shared commit.
+pub(super) trait Request: Send {
+    fn attempt(&mut self, desk: &mut Desk) -> Result<(), Error>;
+    fn finish(self: Box<Self>, committed: Result<(), Error>);
+}
+
+struct Call<F, T> {
+    work: F,
+    value: Option<T>,
+    answer: oneshot::Sender<Result<T, Error>>,
+}
+
+impl<F: FnMut(&mut Desk) -> Result<T, Error> + Send, T: Send> Request for Call<F, T> {
+    fn attempt(&mut self, desk: &mut Desk) -> Result<(), Error> {
+        (self.work)(desk).map(|value| self.value = Some(value))
+    }
+
+    fn finish(self: Box<Self>, committed: Result<(), Error>) {
+        let Self { value, answer, .. } = *self;
+        if let Some(outcome) = committed.map(|()| value).transpose() {
+            let _ = answer.send(outcome);
+        }
+    }
+}
+
+impl Runner {
+    /// Starts the supervisor on the current tokio runtime. It commits on that runtime's thread.
+    pub fn spawn(desk: Desk, holders: Holders, observer: Option<Observer>) -> Self {
+        let (commands, inbox) = mpsc::unbounded_channel();
+        let stopped = Arc::default();
+        let supervisor = Supervisor::new(desk, holders, observer, commands.downgrade(), Arc::clone(&stopped));
+        tokio::spawn(supervisor.run(inbox));
+        Self { commands, stopped }
+    }
+
+    /// Runs `work` in a transaction, and returns once that is on disk.
+    pub async fn call<T: Send + 'static>(
+        &self,
+        work: impl FnMut(&mut Desk) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.ask(|answer| Command::Request(Box::new(Call { work, value: None, answer }))).await?
+    }
+
+    async fn ask<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, Error> {
+        let (answer, answered) = oneshot::channel();
+        let _ = self.commands.send(command(answer));
+        answered.await.map_err(|_| Error::Stopped(self.stopped.get().cloned().unwrap_or("it was shut down".into())))
+    }
+
+    pub async fn start(&self, document: Arc<Document>, trigger: Trigger) -> Result<Opened, Error> {
+        self.call(move |desk| desk.start(&document, trigger.clone())).await
+    }
+
+    pub async fn send(&self, run: RunId, message: Message) -> Result<Receipt, Error> {
+        self.call(move |desk| desk.send(run, None, message.clone())).await
+    }
+
+    pub async fn carry_on(&self, run: RunId) -> Result<(), Error> {
+        self.call(move |desk| desk.carry_on(run)).await
+    }
+
+    /// Waits until this runner has carried a run as far as it can go, and says where that is.
+    pub async fn rest(&self, run: RunId) -> Result<Status, Error> {
+        self.ask(|answer| Command::Rest(Some(run), answer)).await?;
+        self.call(move |desk| desk.status(run)).await
+    }
+
+    /// Waits until this runner has no job out and no retry to make, in any run.
+    pub async fn idle(&self) -> Result<(), Error> {
+        self.ask(|answer| Command::Rest(None, answer)).await
+    }
+
+    /// Like [`Self::idle`], but from now on no timer starts new work in a run that is at rest.
+    pub async fn wind_down(&self) -> Result<(), Error> {
+        let _ = self.commands.send(Command::WindDown);
+        self.idle().await
+    }
+
+    /// Stops every holder. Their jobs are recovered when their runs are next carried on.
+    pub async fn stop(&self) {
+        let _ = self.ask(Command::Stop).await;
+    }
+}
