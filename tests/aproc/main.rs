@@ -11,6 +11,8 @@ mod check_values;
 mod ir;
 mod layers;
 #[cfg(feature = "runner")]
+mod running;
+#[cfg(feature = "runner")]
 mod site;
 mod support;
 
