@@ -144,6 +144,7 @@ impl Run {
                 Stage::Closed => return None,
                 Stage::NotEntered { passed_over: true } => Left::PassedOver,
                 Stage::CutOff => Left::CutOff,
+                _ if self[id].pass.in_doubt => Left::OutcomeUnknown,
                 _ if self[id].pass.entered.is_some() => Left::Unfinished,
                 _ => Left::NotEntered,
             };

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::state::{Deadline, Pass};
 use super::{Note, NoteKind, OpenAsk, Pause, PhaseState, Stage};
-use crate::event::{Absence, Answer, CallWhen, Content, DeliveryKind, Fact, Fault, Kept, KeptAs};
+use crate::event::{Absence, Answer, CallWhen, Content, DeliveryKind, Fact, Failure, Fault, Kept, KeptAs};
 use crate::plan::{Level, Name};
 
 impl PhaseState {
@@ -40,6 +40,7 @@ impl PhaseState {
             }
             Fact::Sent(job) => {
                 self.costly = job.outside || job.price.is_some();
+                self.pass.in_doubt = !job.repeatable;
                 self.pass.notes.iter_mut().for_each(|note| note.sent = true);
                 return Some(Stage::Working { job: job.clone(), inner: None });
             }
@@ -50,12 +51,13 @@ impl PhaseState {
             }
             Fact::Delivered { by, content, .. } => self.deliver(by, content),
             Fact::Questioned { by, conflict, content, .. } => {
-                self.round += 1;
+                (self.round, self.pass.in_doubt) = (self.round + 1, false);
                 self.note(NoteKind::Question, content.clone());
                 self.pass.pause =
                     Some(Pause::Question { by: by.clone(), conflict: *conflict, content: content.clone() });
             }
             Fact::Retrying { fault, cause, time, .. } => {
+                self.pass.in_doubt = false;
                 match fault.is_infrastructure() {
                     _ if *fault == Fault::Lost => {}
                     true => self.pass.infrastructure_retries += 1,
@@ -71,6 +73,7 @@ impl PhaseState {
             Fact::Unfinished(failure) => {
                 self.round += u32::from(matches!(failure.fault, Fault::ModelOutput | Fault::Rejected));
                 (self.pass.failure, self.pass.offered) = (Some(failure.clone()), false);
+                self.pass.in_doubt = failure.doubt;
             }
             Fact::HandedOver { taker, now } => {
                 self.pass.offered |= now;
@@ -130,7 +133,7 @@ impl PhaseState {
 
     fn take_over(&mut self, kept: &Kept, at: Timestamp) -> Option<Stage> {
         (self.result, self.last, self.draft) = (kept.result.clone(), kept.last.clone(), kept.draft.clone());
-        self.round = kept.round;
+        (self.round, self.costly, self.pass.in_doubt) = (kept.round, kept.costly, kept.in_doubt);
         let stage = match &kept.standing {
             KeptAs::Closed | KeptAs::Stale => Stage::Closed,
             KeptAs::NotEntered { passed_over } => Stage::NotEntered { passed_over: *passed_over },
@@ -138,6 +141,8 @@ impl PhaseState {
             KeptAs::Undone => Stage::CutOff,
             KeptAs::ToDo => {
                 (self.pass.delivered_by, self.pass.drafted) = (kept.held_from.clone(), kept.drafted);
+                let cause = "the run closed before the outcome was known".into();
+                self.pass.failure = kept.in_doubt.then_some(Failure { fault: Fault::Lost, cause, doubt: true });
                 return None;
             }
         };
@@ -204,6 +209,7 @@ impl PhaseState {
     }
 
     fn end_turn(&mut self) {
+        self.pass.in_doubt = false;
         self.round += 1;
         (self.pass.retries, self.pass.infrastructure_retries) = (0, 0);
         self.pass.notes.retain(|note| !note.sent);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::start::unheeded;
 use super::state::Deadline;
 use super::{Pause, Run, Turn};
 use crate::digest::Digest;
@@ -63,7 +64,8 @@ impl Run {
         let joined = (state.joined_late > 0).then(|| {
             format!("{} later trigger(s) joined after a gate was asked, and are in the record only", state.joined_late)
         });
-        of_phases.chain(bound).chain(joined).chain(state.moved_versions.iter().cloned())
+        let budget = state.start.unheeded_budget.as_ref().filter(|_| state.purse.budget.is_none()).map(unheeded);
+        of_phases.chain(budget).chain(bound).chain(joined).chain(state.moved_versions.iter().cloned())
     }
 
     /// What comes with the ask that is open at a phase.

@@ -94,7 +94,8 @@ impl Turn<'_> {
         let covers_another_branch = |id: PhaseId| {
             let (phase, state) = (&self.run.process.plan[id], &self.run[id]);
             let mut others = phase.waits.iter().map(|wait| wait.phase).filter(|source| !zone.contains(source));
-            matches!(state.way_in, CallWhen::Taking(_))
+            state.stage == Stage::Closed
+                && matches!(state.way_in, CallWhen::Taking(_))
                 && others.any(|source| self.run[source].taker() == Some(&phase.name))
         };
         let lapses = |&id: &PhaseId| !self.run.is_outside_revision(id) && !covers_another_branch(id);
@@ -133,6 +134,8 @@ impl Turn<'_> {
                 self.emit(later, Fact::Reopened);
             } else if is_deciding && state.pass.failure.is_none() {
                 self.restart(later, state.pass.call.clone());
+            } else if state.pass.entered.is_none() {
+                self.review_ask(later);
             }
         }
     }

@@ -38,7 +38,8 @@ impl Turn<'_> {
 
     /// Gives a failure to a phase, or lines it up if that phase is busy. Returns whether anything changed.
     pub(super) fn hand_over(&mut self, id: PhaseId, taker: PhaseId) -> bool {
-        let now = !self.run[taker].is_open() && self.failure_with(taker).is_none();
+        let is_free = !self.run[taker].is_open() || self.run[taker].stage == Stage::Resting;
+        let now = is_free && self.failure_with(taker).is_none();
         if !now && matches!(self.run[id].stage, Stage::HandedOver { .. }) {
             return false;
         }

@@ -59,6 +59,10 @@ impl Run {
             // What resumes a revision is still a revision, and claims no goal.
             origin: if revised.is_some() || self.is_revision() { Origin::Revises } else { Origin::Resumes },
             by: by.clone(),
+            repeats: revised
+                .as_ref()
+                .filter(|(id, _)| self[*id].costly)
+                .map(|(id, _)| self.process.plan[*id].name.clone()),
             taken: totals.taken.clone(),
             sends: totals.sends,
             irregular: state.irregular,
@@ -129,6 +133,8 @@ impl Run {
             draft: phase.draft.clone(),
             held_from: phase.pass.delivered_by.clone().filter(|_| holds_work),
             drafted: phase.pass.drafted && holds_work,
+            in_doubt: phase.pass.in_doubt,
+            costly: phase.costly,
             stand_in: self.stand_in(id).cloned(),
             round: phase.round,
             way_in: phase.way_in.clone(),

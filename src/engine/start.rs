@@ -60,7 +60,8 @@ impl Trigger {
             .collect();
         match budget {
             Some(budget) if !by_owner => {
-                start.not_enforced.push(format!("the budget of {budget} is not in force: only the owner gives one"))
+                start.not_enforced.push(unheeded(&budget));
+                start.unheeded_budget = Some(budget);
             }
             budget => start.purse = Purse { budget, spent: None },
         }
@@ -88,6 +89,7 @@ impl Trigger {
             carried,
             casts: Vec::new(),
             purse: Purse::default(),
+            unheeded_budget: None,
             nonce,
             not_enforced: not_enforced(plan),
             test_case: self.test_case,
@@ -130,6 +132,10 @@ fn carried_items(
         Carried { key: item.key.clone(), content }
     };
     plan.items.iter().map(take).collect()
+}
+
+pub(super) fn unheeded(budget: &Money) -> String {
+    format!("the budget of {budget} is not in force: only the owner gives one")
 }
 
 fn claim(plan: &Plan, subject: Option<String>, content: &Content, carried: &[Carried]) -> Option<String> {

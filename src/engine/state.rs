@@ -142,6 +142,8 @@ pub struct Pass {
     pub retries: u32,
     pub infrastructure_retries: u32,
     pub failure: Option<Failure>,
+    /// Work was sent that is not safe to repeat, and nothing has said whether it was done.
+    pub in_doubt: bool,
     /// The failure has been with an exception phase.
     pub offered: bool,
     /// What the phase that took the failure delivered for it.

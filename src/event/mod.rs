@@ -460,6 +460,9 @@ pub struct Kept {
     pub held_from: Option<Name>,
     /// The draft still waits for its person.
     pub drafted: bool,
+    /// Work was sent that may have been done, and is not safe to repeat.
+    pub in_doubt: bool,
+    pub costly: bool,
     pub stand_in: Option<Arc<Delivery>>,
     pub round: u32,
     pub way_in: CallWhen,
@@ -512,6 +515,8 @@ pub enum Left {
     PassedOver,
     CutOff,
     Unfinished,
+    /// Unfinished, with work sent that may have been done.
+    OutcomeUnknown,
     Stale,
 }
 

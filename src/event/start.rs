@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Content, Delivery, JobId, Moment, RunId, Sender};
 use crate::digest::Digest;
-use crate::money::Purse;
+use crate::money::{Money, Purse};
 use crate::plan::{Level, Name, Role};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,9 @@ pub struct Start {
     /// Runs of one process with the same claim never overlap.
     pub claim: Option<String>,
     pub purse: Purse,
+    /// A budget that came from somebody other than the owner.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unheeded_budget: Option<Money>,
     /// Makes this run's idempotency keys unlike any other workspace's.
     pub nonce: String,
     pub not_enforced: Vec<String>,
@@ -87,6 +90,8 @@ pub struct Inherited {
     pub origin: Origin,
     /// Who asked for the linked record.
     pub by: Sender,
+    /// The revised phase, if its work is priced or reaches outside.
+    pub repeats: Option<Name>,
     /// How often each edge was taken.
     pub taken: Vec<u32>,
     pub sends: u32,

@@ -203,6 +203,7 @@ impl Lines {
             Fact::GivenUp { taken_by } => block("GIVEN UP").fields("taken by", taken_by),
             Fact::Withdrawn { .. } => block("WITHDRAWN"),
             Fact::Reopened => block("REOPENED"),
+            Fact::Kept(kept) if kept.in_doubt => block("OUTCOME UNKNOWN"),
             Fact::Kept(kept) if kept.standing == KeptAs::Closed => block("KEPT"),
             Fact::Kept(kept) if kept.standing == KeptAs::Stale => block("STALE"),
             Fact::Kept(_) | Fact::Rested { .. } | Fact::Redo { .. } | Fact::DetourLeft => return None,
@@ -242,7 +243,9 @@ impl Lines {
             .content(if start.inner.is_some() { "handed" } else { "trigger" }, &start.content);
         if let Some(earlier) = &start.follows {
             let label = if earlier.origin == Origin::Revises { "revises" } else { "resumes" };
-            block = block.field(label, &format!("run {}, at the word of {}", earlier.run, who(&earlier.by)));
+            block = block
+                .field(label, &format!("run {}, at the word of {}", earlier.run, who(&earlier.by)))
+                .fields("repeats priced or outside work", &earlier.repeats);
         }
         for item in &start.carried {
             block = match &item.content {

@@ -55,7 +55,13 @@ impl Desk {
         let mut receipt = Receipt { run: id, heard: self.act(addressed, |turn| turn.hear(&message))? };
         if let Ok(Heard::Link { origin, phase, why }) = receipt.heard.clone() {
             match self.link(id, &message, origin, phase.map(|phase| (phase, why)))? {
-                Ok(linked) => receipt.run = linked,
+                Ok(linked) => {
+                    receipt.run = linked;
+                    let follows = self.run(linked)?.state.start.follows.as_ref();
+                    if let Some(phase) = follows.and_then(|earlier| earlier.repeats.as_ref()) {
+                        receipt.heard = Ok(Heard::Noted(format!("this repeats priced or outside work at {phase}")));
+                    }
+                }
                 Err(refusal) => receipt.heard = Err(refusal),
             }
         }
@@ -149,6 +155,9 @@ impl Desk {
         origin: Origin,
         revised: Option<(PhaseId, Content)>,
     ) -> Result<Result<RunId, Refusal>, Error> {
+        if self.is_purged(id)? {
+            return Ok(Err(format!("the pieces of run {id} were purged, so nothing can go on from it")));
+        }
         // Two records going on from one would each do the remaining work.
         let later = self.later_records(id)?;
         let resumes_a_revision = origin == Origin::Resumes && self.run(id)?.is_revision();

@@ -1,6 +1,6 @@
 //! `revise` and `resume`.
 
-use super::bench::{Bench, assert_has, run};
+use super::bench::{Bench, assert_has, crash, person, run};
 use super::budgets::with_budget;
 
 const PUBLISH: &str = "plan auto trigger; write auto plan; sign never write; send auto sign
@@ -96,4 +96,32 @@ fn an_abandoned_revision_still_counts_against_the_budget_and_only_one_record_goe
     run.run = first;
     run.say("olga", "a", "revise: y").expect("a holder olga").run = abandoned;
     assert_has(&run.refused("olga", "", "resume"), "run 3 already follows");
+}
+
+#[test]
+fn resuming_asks_the_owner_about_work_that_may_have_been_done() {
+    let mut run =
+        run("out auto trigger @mailer; crashed auto trigger @mailer; declined auto trigger @mailer; safe auto trigger");
+    run.reply("crashed", crash()).fail("declined").say("olga", "", "stop");
+    let open = ["crashed (outcome-unknown)", "declined (unfinished)", "out (outcome-unknown)", "safe (unfinished)"];
+    assert_eq!(run.status().open, open);
+    run.say("olga", "", "resume").expect("crashed failure olga, declined, out failure olga, safe");
+    run.say("olga", "", "stop").say("olga", "", "resume").refused("ivan", "out", "send again");
+    assert_eq!(run.say("olga", "out", "send again").sends("out"), 2);
+}
+
+#[test]
+fn a_revision_says_which_costly_work_it_repeats() {
+    let mut run = run("a auto trigger @mailer");
+    let message = run.deliver("a").message("olga", "a", "revise: a typo");
+    assert_has(&format!("{:?}", run.send(None, message)), "repeats priced or outside work at a");
+    assert_has(&run.record(), "repeats priced or outside work: a");
+}
+
+#[test]
+fn nothing_goes_on_from_a_run_whose_pieces_were_purged() {
+    let mut run = run("a auto trigger");
+    let id = run.say("olga", "", "stop").run;
+    run.transact(|desk, _| desk.purge(id, person("olga")));
+    assert_has(&run.refused("olga", "", "resume"), "were purged");
 }

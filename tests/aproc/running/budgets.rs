@@ -24,7 +24,7 @@ fn with_no_budget_from_the_owner_only_free_or_agreed_work_is_sent() {
     let sketch = "a auto trigger @paid; b auto trigger";
     let mut run = with_budget(Bench::new(sketch), "ivan", "9 USD");
     assert_eq!(run.expect("a holder olga, b").work("b").budget_left, None);
-    assert_has(&run.status().not_enforced.join("\n"), "only the owner gives one");
+    assert_has(&run.status().notes.join("\n"), "only the owner gives one");
 
     let mut bench = Bench::new(sketch);
     bench.desk.directory_mut().agents.get_mut("paid").unwrap().agreed = true;

@@ -93,3 +93,11 @@ fn a_sideways_edge_never_redoes_work_behind_the_gate_that_approved_it() {
     run.deliver("a").say("olga", "", "again: go").expect("a").deliver("a").answer("gail", "sign", "yes");
     assert_has(&run.refused("olga", "", "again: go"), "sign has approved its result");
 }
+
+#[test]
+fn a_condition_is_asked_anew_when_what_it_is_judged_on_is_done_again() {
+    let mut run =
+        run("a auto trigger; b auto a, when it is due; side auto trigger\n deviations: side -> a [again]: stale");
+    run.deliver("a").say("olga", "", "again: go").expect("a").deliver("a");
+    assert_eq!(run.ask("b").materials[0].words, "a 2");
+}

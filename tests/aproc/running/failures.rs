@@ -103,3 +103,16 @@ fn only_the_owner_has_a_rejected_phase_done_again() {
     run.deliver("a").say("olga", "a", "reject: no").refused("ivan", "a", "send again");
     assert_eq!(run.say("olga", "a", "send again").expect("a").sends("a"), 2);
 }
+
+#[test]
+fn a_repeating_exception_phase_takes_a_second_failure_between_its_turns() {
+    let mut run = run("a auto trigger; b auto trigger; fix auto a or b, whichever could not finish | every: 1 day");
+    run.fail("a").deliver("fix").fail("b").expect("fix").deliver("fix").expect("goal olga");
+}
+
+#[test]
+fn an_edge_out_of_an_exception_phase_withdraws_it_and_the_failure_returns_to_the_owner() {
+    let mut run =
+        run("a auto trigger; b auto a; fix auto a or b, whichever could not finish\n deviations: fix -> b [redo]: x");
+    run.fail("a").say("olga", "", "redo: go").expect("a failure olga");
+}

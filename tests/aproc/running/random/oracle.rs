@@ -273,7 +273,9 @@ impl<'a> Oracle<'a> {
             "kept" => match variant(&event["standing"]) {
                 "closed" | "stale" => *seen = Seen { delivered_at: at, ..settled(Standing::Closed) },
                 "not-entered" => *seen = settled(Standing::NotEntered),
-                "to-do" => seen.has_work = !event["held_from"].is_null(),
+                "to-do" => {
+                    (seen.has_work, seen.has_failed) = (!event["held_from"].is_null(), event["in_doubt"] == true)
+                }
                 _ => *seen = settled(Standing::Lost),
             },
             _ => {}
