@@ -1,36 +1,41 @@
 //! Removes values shaped like credentials from text.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
 const REMOVED: &[u8] = b"[credential removed]";
 /// No pattern matches less, so short text never pays for compiling them.
-const SHORTEST: usize = 9;
+const SHORTEST: usize = 8;
 
-/// Values whose own shape gives them away.
+/// Values whose own shape gives them away. They may follow an escape such as `\n` in a JSON string.
 static SELF_EVIDENT: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"(?s:-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----.*?(?:-----END\ [A-Z\ ]*-----|\z))
-        | \b(?: sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16}|[A-Z][A-Za-z0-9_-]{12})[A-Za-z0-9_-]*
-              | (?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|hf|npm|gsk|shpat|dop_v1)_[A-Za-z0-9_]*[A-Za-z0-9]{16}[A-Za-z0-9_]*
-              | (?:glpat|xox[abeprs]|xapp|pypi-AgE[A-Za-z0-9]*)-[A-Za-z0-9_-]{10,}
+        r"(?<key_file>(?s:-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----.*?(?:-----END\ [A-Z\ ]*-----|\z)))
+        | (?:\b|\\[nrt]|_)
+          (?<known> sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16}|[A-Z][A-Za-z0-9_-]{12})[A-Za-z0-9_-]*
+              | (?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|hf|npm|gsk|shpat|dop_v1)_\w*[A-Za-z0-9]{16}\w*
+              | (?:glpat|xox[abeprs]|xapp)-[A-Za-z0-9_-]{10,}
               | (?:AKIA|ASIA)[A-Z0-9]{16}\b
-              | (?:AIza|ya29\.|SG\.)[A-Za-z0-9_.-]{30,}
+              | (?:AIza|ya29\.|SG\.|pypi-AgE)[A-Za-z0-9_.-]{30,}
               | eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*
-              | hooks\.slack\.com/services/[A-Za-z0-9/]+ )",
+              | hooks\.slack\.com/services/[A-Za-z0-9/]+ )
+        | ://[^\s/:@]*:(?<in_address>[^\s/?\#]+|[^\s/?\#0-9][^\s?\#@]*)@
+        | (?:://|\s(?:-u|--user)\ [^\s:]+:)(?<maybe>[^\s/:@?\#]{6,})(?:@|\s|\z)",
     )
 });
 
-/// Values given away by what stands before them.
+/// Values given away by what stands before them, through any quotes or Markdown around either.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r#"://[^\s/:@]*:(?<in_address>[^\s/]+)@
-        | (?i:\b(?:bearer|authorization:\ *basic))\ +(?<bearer>[A-Za-z0-9._~+/=-]{8,})
-        | (?i:password|passwd|passphrase|\bpwd)["']?(?<joined>\ *[:=]\ *|\ is\ )
-          (?:"(?<double_quoted>[^"\n]*)"|'(?<single_quoted>[^'\n]*)'|(?<password>\S+))
-        | (?i:secret|token|credentials?|key|\bsig|signature)["']?(?:\ *[:=]\ *|\ is\ )["']?(?<token>[A-Za-z0-9._~+/=!@$%*-]{8,})"#,
+        r#"(?: (?<flag>--)? (?i:password|passwd|passphrase|\bpwd)
+             | (?<secret>(?i:secret|token|credentials?|\bsig|\bbearer|authorization:\ *basic
+                           |(?:api|access|secret|private|auth|signing|licen[sc]e)[\ _-]?key))
+             | (?<key>(?:\b|_)(?i:key)|Key) )
+           (?<closing>[*`"'\\]*)
+           (?: [\ \t]*(?<assigned>=>|:=|[:=]|\ is:)[*]*\s{0,8}(?:\*\*)? | \ is\ | (?<beside>[\ \t]+) )
+           (?: \\?"(?<double>[^"\\\n]*(?:\\[^"\n][^"\\\n]*)*)\\?" | '(?<single>[^'\n]*)' | `(?<code>[^`\n]*)`
+             | (?<bare>[^\s"'`:=][^\s"`,;&]*) )"#,
     )
 });
 
@@ -39,37 +44,80 @@ fn compile(pattern: &str) -> Regex {
 }
 
 pub fn remove_credentials(text: &mut String) {
-    if text.len() < SHORTEST {
-        return;
-    }
-    let first = SELF_EVIDENT.replace_all(text.as_bytes(), REMOVED);
-    let second = LABELLED.replace_all(&first, without_value);
-    if matches!(first, Cow::Owned(_)) || matches!(second, Cow::Owned(_)) {
-        *text = String::from_utf8_lossy(&second).into_owned();
+    if text.len() >= SHORTEST {
+        remove(text, &SELF_EVIDENT, evident_value);
+        remove(text, &LABELLED, labelled_value);
     }
 }
 
-fn without_value(found: &Captures<'_>) -> Vec<u8> {
-    let whole = found.get_match();
-    let assigned = found.name("joined").is_some_and(|joined| joined.as_bytes() != b" is ");
-    let password = ["password", "double_quoted", "single_quoted"].into_iter().find_map(|name| found.name(name));
-    let is_no_value =
-        |value: &[u8]| [&b"[credential"[..], b"null", b"true", b"false"].iter().any(|word| value.starts_with(word));
-    let password =
-        password.filter(|value| !is_no_value(value.as_bytes()) && (assigned || !reads_as_words(value.as_bytes())));
-    let token = found.name("bearer").or(found.name("token")).filter(|value| !reads_as_words(value.as_bytes()));
-    let Some(value) = found.name("in_address").or(password).or(token) else { return whole.as_bytes().to_vec() };
-    let bytes = whole.as_bytes();
-    [&bytes[..value.start() - whole.start()], REMOVED, &bytes[value.end() - whole.start()..]].concat()
+/// Replaces the value that `pick` finds in each match.
+fn remove(text: &mut String, pattern: &Regex, pick: fn(&Captures<'_>, &[u8]) -> Pick) {
+    let (bytes, mut kept, mut copied, mut from) = (text.as_bytes(), Vec::new(), 0, 0);
+    while let Some(found) = pattern.captures_at(bytes, from) {
+        match pick(&found, bytes) {
+            Pick::Secret(value) => {
+                kept.extend([&bytes[copied..value.start], REMOVED].concat());
+                (copied, from) = (value.end, value.end);
+            }
+            Pick::GoOnFrom(offset) => from = offset,
+        }
+    }
+    if copied > 0 {
+        kept.extend(&bytes[copied..]);
+        *text = String::from_utf8_lossy(&kept).into_owned();
+    }
 }
 
-/// `quarterly-report`, `PROJ-1234` and `2031-05-01` do; a stretch that mixes letters with digits, or
-/// keeps changing case, does not.
-fn reads_as_words(value: &[u8]) -> bool {
-    value.split(|byte| b"-_./".contains(byte)).all(|part| {
+enum Pick {
+    Secret(std::ops::Range<usize>),
+    GoOnFrom(usize),
+}
+
+fn evident_value(found: &Captures<'_>, _: &[u8]) -> Pick {
+    let certain = ["key_file", "known", "in_address"].into_iter().find_map(|name| found.name(name));
+    let is_host = |maybe: &regex::bytes::Match<'_>| {
+        found[0].starts_with(b"://") && (!found[0].ends_with(b"@") || maybe.len() < 20)
+    };
+    let likely = found.name("maybe").filter(|maybe| !is_host(maybe) && is_scrambled(maybe.as_bytes(), 6));
+    certain.or(likely).map_or(Pick::GoOnFrom(found.get_match().end()), |value| Pick::Secret(value.range()))
+}
+
+fn labelled_value(found: &Captures<'_>, text: &[u8]) -> Pick {
+    let has = |name| found.name(name).is_some_and(|part| !part.is_empty());
+    let Some(whole) = ["double", "single", "code", "bare"].into_iter().find_map(|name| found.name(name)) else {
+        return Pick::GoOnFrom(found.get_match().end());
+    };
+    let is_password = !has("secret") && !has("key");
+    // An unquoted value in JSON, or a token in a query, ends where the next member begins.
+    let is_member = has("bare") && (!is_password || found["closing"].ends_with(b"\""));
+    let value = whole.as_bytes().split(|byte| is_member && b"}])<".contains(byte)).next().unwrap_or_default();
+    let is_secret = match value {
+        [b'/' | b'[' | b'{' | b'<', ..] if has("bare") && !is_scrambled(value, 16) => false,
+        b"null" | b"true" | b"false" | REMOVED => false,
+        _ if is_password && (has("assigned") || has("flag")) => value.len() >= 3,
+        _ if is_password => is_scrambled(value, 6),
+        _ if has("key") => is_scrambled(value, 20),
+        _ if has("beside") => is_scrambled(value, 12),
+        _ => value.len() >= 8 && is_scrambled(value, 6),
+    };
+    // A short value that is no secret may be the next label, as in "secret password: …".
+    if !is_secret {
+        return Pick::GoOnFrom(if whole.len() < 256 { whole.start() } else { whole.end() });
+    }
+    // An unquoted password may hold any punctuation, and runs to the next space.
+    let rest = text[whole.end()..]
+        .iter()
+        .take_while(|byte| has("bare") && !is_member && !byte.is_ascii_whitespace() && **byte != b'"');
+    Pick::Secret(whole.start()..whole.start() + value.len() + rest.count())
+}
+
+/// Whether some stretch of at least that length mixes letters with digits, or keeps changing case.
+/// `quarterly-report`, `PROJ-123456` and `2031-05-01` have none.
+fn is_scrambled(value: &[u8], length: usize) -> bool {
+    value.split(|byte| b"-_./:".contains(byte)).filter(|part| part.len() >= length).any(|part| {
         let mixed = part.iter().any(u8::is_ascii_digit) && part.iter().any(u8::is_ascii_alphabetic);
         let humps = part.windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-        part.len() < 6 || (!mixed && humps.count() < 3 && part.len() < 28)
+        mixed || humps.count() >= 3 || part.len() >= 28
     })
 }
 
@@ -101,11 +149,36 @@ mod tests {
             ("AWS_SECRET_ACCESS_KEY=", format!("{filler}/a+b"), ""),
             ("https://x.example/?token=", filler.into(), "&page=2"),
             ("a\n", format!("-----BEGIN RSA PRIVATE KEY-----\n{filler}\n-----END RSA PRIVATE KEY-----"), "\nb"),
+            ("**Password:** ", "hunter2xyz".into(), ""),
+            ("'password' => '", "hunter2xyz".into(), "'"),
+            ("password:\t", "swordfish".into(), ""),
+            ("the secret password is: ", "swordfish".into(), ""),
+            ("token: `", filler.into(), "`"),
+            ("**API key**: ", filler.into(), ""),
+            ("API key ", filler.into(), " works"),
+            ("deploy --token ", filler.into(), " now"),
+            ("db --password ", "swordfish".into(), " now"),
+            ("curl -u admin:", "hunter2xyz".into(), " x"),
+            ("Authorization: token ", filler.into(), ""),
+            (r#"{\"password\":\""#, "swordfish".into(), r#"\"}"#),
+            (r#""one\n"#, format!("ghp_{filler}"), "\""),
+            ("https://", filler.into(), "@git.example/x"),
+            ("postgres://app:", "ab/cd1234".into(), "@db"),
+            ("{\"password\":", "12345".into(), ",\"amount\":250}"),
+            ("key: ", filler.into(), ""),
             ("cut short ", format!("-----BEGIN PRIVATE KEY-----\n{filler}"), ""),
         ] {
             let expected = format!("{before}[credential removed]{after}");
             assert_eq!(cleaned(&format!("{before}{value}{after}")), expected);
             assert_eq!(cleaned(&expected), expected);
+        }
+    }
+
+    #[test]
+    fn text_made_of_labels_is_read_once() {
+        for label in ["key=-", "token=a,", "key ", "\"key\":\"", "://a:"] {
+            let text = label.repeat(50_000);
+            assert_eq!(cleaned(&text), text);
         }
     }
 
@@ -122,6 +195,15 @@ mod tests {
             "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
             "https://example.com:8443/a@b",
             "signature: 2031-05-01",
+            r#"{"has_password":1,"amount":250,"customer":"c-1"}"#,
+            "S3 key: invoices/2027Q1/report.pdf",
+            "the turkey is 12pounds",
+            "PWD=/home/dana/project",
+            "http://localhost:8080?email=a@b.example",
+            "see https://server123.example.com for more",
+            "idempotency key: 3126fc9d744a1530-draft-0",
+            "docker run -u 1000:1000 image",
+            "reset the password for customer42",
         ] {
             assert_eq!(cleaned(text), text);
         }

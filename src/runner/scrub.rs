@@ -1,13 +1,27 @@
 //! Removes credentials from all that comes in, before the engine or the store sees it.
 
+use crate::digest::Digest;
 use crate::engine::{Input, Message, Reply, Trigger};
 use crate::message::remove_credentials;
 
 pub fn trigger(trigger: &mut Trigger) {
-    let carried = trigger.carried.iter_mut().flat_map(|(key, content)| [key, &mut content.words]);
+    for (key, content) in &mut trigger.carried {
+        remove_credentials(key);
+        // An item's key may be the label that gives its value away.
+        let mut labelled = format!("{key} = {}", content.words);
+        remove_credentials(&mut labelled);
+        content.words = labelled.strip_prefix(&format!("{key} = ")).unwrap_or(&labelled).to_owned();
+    }
+    if let Some(subject) = &mut trigger.subject {
+        let digest = Digest::of(&subject);
+        remove_credentials(subject);
+        if Digest::of(&subject) != digest {
+            // Two subjects must not become one.
+            *subject = digest.to_string();
+        }
+    }
     let casts = trigger.casts.iter_mut().flat_map(|(role, holder)| [role, holder]);
-    let rest = trigger.subject.iter_mut().chain(&mut trigger.account).chain([&mut trigger.content.words]);
-    carried.chain(casts).chain(rest).for_each(remove_credentials);
+    casts.chain(&mut trigger.account).chain([&mut trigger.content.words]).for_each(remove_credentials);
 }
 
 pub fn message(message: &mut Message) {

@@ -11,6 +11,7 @@ pub use library::{Document, Library};
 
 use crate::engine::Directory;
 use crate::files;
+use crate::message::remove_credentials;
 use crate::plan::Name;
 
 const CONFIG: &str = "aproc.toml";
@@ -44,7 +45,7 @@ impl Workspace {
             root: root.into(),
             directory: Directory::default(),
             programs: HashMap::new(),
-            max_jobs: 256,
+            max_jobs: 200,
             fetchable: Vec::new(),
         }
     }
@@ -61,7 +62,11 @@ impl Workspace {
 
     pub fn open(root: PathBuf) -> Result<Self, Error> {
         let path = root.join(CONFIG);
-        config::read(&files::read_text(&path)?, Self::empty(root)).map_err(|cause| Error::Config { path, cause })
+        config::read(&files::read_text(&path)?, Self::empty(root)).map_err(|mut cause| {
+            // An error quotes its line.
+            remove_credentials(&mut cause);
+            Error::Config { path, cause }
+        })
     }
 
     /// Where runs are kept.
