@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{Desk, Error};
 use crate::digest::Digest;
 use crate::engine::{Process, Run};
-use crate::event::{Event, Fact, Identified, Piece, RunId, Sender, Start};
+use crate::event::{Event, Fact, Piece, RunId, Sender, Start};
 use crate::plan::{self, Plan};
 use crate::record::{self, Commitment, Head, History, Record, SignedClose, pieces_in};
-use crate::store::{Pieces, Store, at};
+use crate::store::{Pieces, Store};
 
 pub struct Audit {
     pub record: Record,
@@ -202,47 +202,5 @@ impl Desk {
             .try_for_each(|piece| store.copy_to(piece, std::io::sink()))
             .map_err(|error| Error::broken(id, error))?;
         audit.verified(self.store.close(id)?.as_deref(), kept.len(), purged.len())
-    }
-
-    /// Logs that a closed run's pieces are to go, and returns the files that no other run needs.
-    /// They are removed once that is committed.
-    pub fn purge(&mut self, id: RunId, mut by: Sender) -> Result<Vec<std::path::PathBuf>, Error> {
-        self.respell(&mut by);
-        let audit = self.audit(id)?;
-        let run = audit.run.as_ref().ok_or(Error::NeverStarted(id))?;
-        let closed = audit.events.last().map(|last| last.at).filter(|_| run.state.close.is_some());
-        let closed = closed.ok_or_else(|| Error::Unable(format!("run {id} is still open, and needs its pieces")))?;
-        if by.identified == Identified::Job
-            || run.owner(&self.directory).is_some_and(|owner| !owner.names.contains(&by.name))
-        {
-            return Err(Error::Unable(format!("only the owner of run {id} may purge it")));
-        }
-        self.log(id, &LogEntry::Purged { at: self.now, by })?;
-        let mut users: HashMap<Digest, Vec<RunId>> =
-            audit.pieces().into_iter().map(|piece| (piece.digest, Vec::new())).collect();
-        self.store.lines_with_pieces(|run, line| {
-            pieces_in(line)
-                .iter()
-                .for_each(|piece| users.get_mut(&piece.digest).into_iter().for_each(|runs| runs.push(run)));
-        })?;
-        let (store, mut unneeded) = (Pieces::new(&self.folder), Vec::new());
-        for (digest, runs) in users {
-            let path = store.path(digest);
-            let Ok(stored) = path.metadata() else { continue };
-            // A piece stored again in the last moments may belong to an event that is not yet committed.
-            let stored = Timestamp::try_from(stored.modified().map_err(at(&path))?).unwrap_or(Timestamp::MAX);
-            let is_arriving = stored > closed && self.now.duration_since(stored).as_secs() < 1;
-            if !is_arriving
-                && runs
-                    .into_iter()
-                    .map(|run| self.is_purged(run))
-                    .collect::<Result<Vec<_>, _>>()?
-                    .into_iter()
-                    .all(|purged| purged)
-            {
-                unneeded.push(path);
-            }
-        }
-        Ok(unneeded)
     }
 }

@@ -186,6 +186,7 @@ impl Desk {
     }
 
     pub fn directory_mut(&mut self) -> &mut Directory {
+        self.runs.values_mut().for_each(|loaded| loaded.is_reviewed = false);
         &mut self.directory
     }
 

@@ -16,7 +16,12 @@ use crate::store::{Pieces, at};
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.json";
 const RECORD: &str = "record.jsonl";
-const DOCUMENT: &str = "document.process.txt";
+/// Not named as a document is, so that an export is never taken for part of a library.
+const DOCUMENT: &str = "document.txt";
+const ACCOUNT: &str = "account.txt";
+const TEXT: &str = "record.txt";
+/// Keeps pieces that are named as documents out of any library around the export.
+const IGNORE: (&str, &str) = (".ignore", "*.process\n*.process.txt\n*.test.txt\n*.md\n*.markdown\n");
 const PLAN: &str = "plan.json";
 const CLOSE: &str = "close.json";
 const INNER: &str = "inner";
@@ -72,7 +77,7 @@ impl Audit {
         let worded = self.latest().into_iter().filter(|(_, content)| !content.words.is_empty());
         let words =
             worded.map(|(folder, content)| (format!("words/{folder}.txt"), format!("{}\n", content.words).into()));
-        words.chain([("record.txt".to_owned(), self.text().into())]).collect()
+        words.chain([(TEXT.to_owned(), self.text().into())]).collect()
     }
 }
 
@@ -88,11 +93,12 @@ impl Desk {
                 .and_then(|()| fs::write(&path, bytes))
                 .map_err(at(&path))
         };
+        write(IGNORE.0, IGNORE.1.as_bytes())?;
         let mut texts = audit.renderings();
         if let Some(start) = audit.run.as_ref().map(|run| &run.state.start) {
             texts.push((DOCUMENT.into(), self.store.text(start.text)?.unwrap_or_default()));
             texts.push((PLAN.into(), self.store.text(start.plan)?.unwrap_or_default()));
-            texts.push(("account.txt".into(), self.account(&audit)?.into()));
+            texts.push((ACCOUNT.into(), self.account(&audit)?.into()));
         }
         texts.extend(self.store.close(id)?.map(|close| (CLOSE.into(), close)));
         let (mut files, mut purged) = (BTreeMap::new(), Vec::new());
@@ -159,9 +165,12 @@ pub fn verify_folder(folder: &Path) -> Result<Vec<Verified>, Error> {
         audit.exported_pieces().into_iter().partition(|piece| manifest.purged.contains(&piece.digest));
     let mut expected: BTreeMap<_, _> =
         manifest.files.iter().map(|(name, digest)| (name.to_string(), *digest)).collect();
-    expected.retain(|name, _| !name.starts_with("pieces/") && !name.starts_with("earlier/"));
-    expected.extend(pieces.iter().map(|piece| (piece.name.to_string(), piece.digest)));
     let text_unchecked = manifest.aproc != env!("CARGO_PKG_VERSION");
+    let is_rendering = |name: &str| name == TEXT || name.starts_with("words/");
+    expected.retain(|name, _| {
+        [DOCUMENT, PLAN, ACCOUNT, CLOSE].contains(&name.as_str()) || (text_unchecked && is_rendering(name))
+    });
+    expected.extend(pieces.iter().map(|piece| (piece.name.to_string(), piece.digest)));
     if !text_unchecked {
         expected.extend(audit.renderings().into_iter().map(|(name, bytes)| (name, Digest::of(bytes))));
     }
@@ -174,19 +183,34 @@ pub fn verify_folder(folder: &Path) -> Result<Vec<Verified>, Error> {
             _ => return Err(Error::broken(id, format!("{name} is missing or cannot be read"))),
         }
     }
-    let found = ignore::WalkBuilder::new(folder.join("pieces")).standard_filters(false).build().flatten();
+    let inner_runs: Vec<_> = audit
+        .history()
+        .inner
+        .into_iter()
+        .filter(|&inner| inner > id)
+        .map(|inner| folder.join(INNER).join(inner.to_string()))
+        .collect();
+    let of_inner_runs: HashSet<_> = inner_runs.iter().cloned().collect();
+    let mut walk = ignore::WalkBuilder::new(folder);
+    let found =
+        walk.standard_filters(false).filter_entry(move |entry| !of_inner_runs.contains(entry.path())).build().flatten();
     let mut names = found
         .filter(|entry| !entry.path().is_dir())
         .filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.display().to_string()));
-    if let Some(added) = names.find(|name| !expected.contains_key(name) && !name.ends_with(".DS_Store")) {
-        return Err(Error::broken(id, format!("{added} was added: the record names no such piece")));
+    let is_known = |name: &str| {
+        expected.contains_key(name)
+            || [MANIFEST, RECORD, DOCUMENT, PLAN, ACCOUNT, CLOSE, IGNORE.0].contains(&name)
+            || name.ends_with(".DS_Store")
+    };
+    if let Some(added) = names.find(|name| !is_known(name)) {
+        return Err(Error::broken(id, format!("{added} was added: it is no part of the export")));
     }
 
     let close = folder.join(CLOSE).exists().then(|| read(CLOSE)).transpose()?;
     let mut verified =
         vec![Verified { text_unchecked, ..audit.verified(close.as_deref(), pieces.len(), purged.len())? }];
-    for inner in audit.history().inner.into_iter().filter(|&inner| inner > id) {
-        verified.extend(verify_folder(&folder.join(INNER).join(inner.to_string()))?);
+    for inner in inner_runs {
+        verified.extend(verify_folder(&inner)?);
     }
     Ok(verified)
 }

@@ -8,6 +8,7 @@ mod coordinator;
 mod desk;
 mod export;
 mod handle;
+mod purge;
 mod requests;
 mod scrub;
 mod stats;

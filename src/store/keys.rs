@@ -22,7 +22,9 @@ impl Keys {
     /// Reads them all, so that a bad one is found before a run needs it to close.
     pub fn read(state_folder: &Path) -> Result<Self, Error> {
         let folder = state_folder.join("keys");
-        let files = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let files = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let files =
+            files.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"._")).map(|entry| entry.path());
         let read = |path: PathBuf| {
             let not_a_key = |_| io::Error::other("this is not an Ed25519 private key in PKCS #8 PEM");
             let key = fs::read_to_string(&path).and_then(|pem| SigningKey::from_pkcs8_pem(&pem).map_err(not_a_key));

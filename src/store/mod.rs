@@ -6,11 +6,11 @@ mod pieces;
 mod rows;
 
 use std::fs::{self, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 
 pub use keys::Keys;
 pub use lease::Lease;
@@ -25,12 +25,20 @@ const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the store of runs failed: {0}")]
+    #[error("the store of runs failed: {0}{hint}", hint = hint(.0))]
     Database(#[from] rusqlite::Error),
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: std::io::Error },
     #[error("the runs here were stored by a newer aproc (format {0}; this one reads {FORMAT})")]
     Newer(i32),
+}
+
+fn hint(error: &rusqlite::Error) -> &'static str {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::SystemIoFailure) => "; the disk may be full",
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => "; `.aproc/` must be writable, even to read a run",
+        _ => "",
+    }
 }
 
 /// Names the file in an I/O error.
@@ -44,7 +52,8 @@ pub struct Store {
 
 impl Store {
     pub fn exists(folder: &Path) -> bool {
-        folder.join("runs.db").exists()
+        // A store that cannot be looked at is there, and opening it says what is wrong.
+        folder.join("runs.db").try_exists().unwrap_or(true)
     }
 
     /// Opens the store in `folder`, and makes it if it is not there.
@@ -57,6 +66,7 @@ impl Store {
         store.db.execute_batch(SETTINGS)?;
         match store.db.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => {
+                fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).map_err(at(folder))?;
                 fs::write(folder.join(".gitignore"), "*\n").map_err(at(folder))?;
                 store.db.pragma_update(None, "journal_mode", "WAL")?;
                 store.create_tables()?;

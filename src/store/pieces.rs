@@ -4,6 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use sha2::{Digest as _, Sha256};
 
@@ -30,23 +31,42 @@ impl Pieces {
 
     /// Keeps all that `source` yields. The piece is on disk when this returns.
     pub fn keep(&self, name: PieceName, source: impl Read) -> io::Result<Piece> {
+        let piece = self.place(name, source)?;
+        self.sync().map(|()| piece)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        File::open(&self.folder)?.sync_all()
+    }
+
+    fn place(&self, name: PieceName, source: impl Read) -> io::Result<Piece> {
         fs::create_dir_all(&self.folder)?;
         let mut staged = tempfile::Builder::new().prefix("incoming-").tempfile_in(&self.folder)?;
         let (digest, size) = copy_hashing(source, &mut staged)?;
         staged.as_file().set_permissions(Permissions::from_mode(0o400))?;
-        staged.as_file().sync_all()?;
+        staged.as_file().sync_data()?;
         staged.persist(self.path(digest))?;
-        File::open(&self.folder)?.sync_all()?;
         Ok(Piece { media: media_type(&name, &self.path(digest))?, name, digest, size, executable: false })
     }
 
-    pub fn keep_file(&self, name: PieceName, path: &Path) -> Result<Piece, Error> {
-        let keep = || {
+    pub fn keep_files(&self, files: Vec<(PieceName, PathBuf)>) -> Result<Vec<Piece>, Error> {
+        let place = |name, path: &Path| {
             let file = File::open(path)?;
             let executable = file.metadata()?.permissions().mode() & 0o100 != 0;
-            Ok(Piece { executable, ..self.keep(name, file)? })
+            Ok(Piece { executable, ..self.place(name, file)? })
         };
-        keep().map_err(at(path))
+        let pieces: Vec<_> =
+            files.into_iter().map(|(name, path)| place(name, &path).map_err(at(&path))).collect::<Result<_, _>>()?;
+        if !pieces.is_empty() {
+            self.sync().map_err(at(&self.folder))?;
+        }
+        Ok(pieces)
+    }
+
+    /// Every file in the store, with when it was last stored.
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, SystemTime)> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.modified().ok()?)))
     }
 
     /// Writes a piece out, and fails if it is no longer what the record says.
