@@ -2,16 +2,18 @@
 
 use std::io;
 use std::path::Path;
-use std::process::ExitStatus;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getpgrp, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgrp, kill_process_group, waitid};
 use tokio::process::Child;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use super::folder::{GRACE, JobFolder, Unread};
+use super::folder::{GRACE, JobFolder};
+use super::output::{Output, listen};
+use super::reply::Unread;
 use super::{Holder, Jobs, Recall, Turn, Work, recalled};
 use crate::engine::Reply;
 use crate::event::{Fault, JobId, RunId};
@@ -19,7 +21,9 @@ use crate::plan::PhaseId;
 use crate::store::Pieces;
 use crate::workspace::Program;
 
-const OUTPUT_CHECK: Duration = Duration::from_millis(200);
+const TERMINAL_CHECK: Duration = Duration::from_millis(200);
+/// How long a process that the holder left behind may keep its output open.
+const LAST_OUTPUT: Duration = Duration::from_millis(250);
 
 pub struct Command {
     pub program: Program,
@@ -73,7 +77,7 @@ impl Command {
             .env("APROC_RUN", work.run.to_string())
             .env("APROC_PHASE", &*work.phase().name)
             .env("APROC_KEY", &work.job.key);
-        command.env("APROC_JOB", &folder.0).env("APROC_AGENT", &*agent);
+        command.env("APROC_JOB", folder.given()).env("APROC_AGENT", &*agent);
         command.env(
             "APROC_OFFERING",
             work.errand.as_ref().and_then(|errand| errand.offering.as_deref()).unwrap_or_default(),
@@ -88,21 +92,48 @@ impl Command {
         if recall.has_fired() {
             return Err(recalled());
         }
+        let [printing, complaining] = folder.outputs().map(|pipe| {
+            listen(&pipe).map_err(|error| failed(Fault::Storage, format!("the job's output cannot be read: {error}")))
+        });
+        let (printing, complaining) = (printing?, complaining?);
         let spawned = command.stdin(input).stdout(output).stderr(error).spawn();
-        // The locks on the streams must be the holder's alone.
+        // The streams must be the holder's alone, or they would never end.
         drop(command);
         let mut child = spawned.map_err(|error| failed(Fault::Setting, self.cannot_start(&agent, &error)))?;
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
         let _ = group.map(|group| folder.note_group(group));
 
-        let stopped = tokio::select! {
-            biased;
-            status = child.wait() => return self.reply(&agent, folder, status).await,
-            () = recall.fired() => recalled(),
-            () = flood(&folder) => failed(Fault::Crashed, format!("{agent} printed more than 1 GiB and was stopped; large results belong in out/")),
+        let (mut printed, mut errors) = (Output::default(), Output::default());
+        let exited = async {
+            let status = {
+                let mut gathering = pin!(async {
+                    tokio::try_join!(printed.gather(&printing, Some(&folder.0)), errors.gather(&complaining, None))
+                });
+                tokio::select! {
+                    gathered = &mut gathering => gathered.map(drop)?,
+                    _ = child.wait() => tokio::time::timeout(LAST_OUTPUT, gathering).await.map_or(Ok(()), |gathered| gathered.map(drop))?,
+                }
+                child.wait().await?
+            };
+            printed.drain(&printing, Some(&folder.0)).and_then(|()| errors.drain(&complaining, None)).map(|()| status)
         };
-        end(&mut child, group).await;
-        Err(stopped)
+        let ended = tokio::select! {
+            biased;
+            status = exited => status.map_err(|error| failed(Fault::Crashed, format!("{agent} was stopped: {error}"))),
+            () = recall.fired() => Err(recalled()),
+            () = wants_terminal(group) => Err(failed(Fault::Crashed, format!("{agent} was stopped: it tried to use the terminal, perhaps to ask for a password"))),
+        };
+        match ended {
+            Ok(status) if status.success() => self.reply(&agent, folder, printed).await,
+            Ok(status) => Err(failed(
+                Fault::Crashed,
+                format!("{agent} crashed ({status}){}", folder.last_words(&printed, &errors)),
+            )),
+            Err(reply) => {
+                end(&mut child, group).await;
+                Err(reply)
+            }
+        }
     }
 
     /// A path with a slash counts from the holder's own folder, wherever the runner was started.
@@ -122,34 +153,25 @@ impl Command {
         }
     }
 
-    async fn reply(&self, agent: &str, folder: JobFolder, status: io::Result<ExitStatus>) -> Result<Reply, Reply> {
-        let failed = |fault, cause| Reply::Failed { fault, cause };
-        let status =
-            status.map_err(|error| failed(Fault::Crashed, format!("{agent} could not be waited for: {error}")))?;
-        if !status.success() {
-            let tail = Some(folder.error_tail()).filter(|tail| !tail.is_empty());
-            return Err(failed(
-                Fault::Crashed,
-                format!("{agent} crashed ({status}){}", tail.map_or(String::new(), |tail| format!(": {tail}"))),
-            ));
-        }
+    async fn reply(&self, agent: &str, folder: JobFolder, printed: Output) -> Result<Reply, Reply> {
         let pieces = self.pieces.clone();
-        let read = spawn_blocking(move || folder.read_reply(&pieces))
+        let read = spawn_blocking(move || folder.read_reply(printed, &pieces))
             .await
             .unwrap_or_else(|panic| Err(io::Error::other(panic).into()));
         read.map_err(|unread| {
-            failed(
-                if matches!(unread, Unread::Bad(_)) { Fault::ModelOutput } else { Fault::Crashed },
-                format!("{agent}: {unread}"),
-            )
+            let fault = if matches!(unread, Unread::Bad(_)) { Fault::ModelOutput } else { Fault::Crashed };
+            Reply::Failed { fault, cause: format!("{agent}: {unread}") }
         })
     }
 }
 
-async fn flood(folder: &JobFolder) {
+/// A holder is in the background, so the system suspends it for good if it touches the terminal.
+async fn wants_terminal(holder: Option<Pid>) {
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     loop {
-        tokio::time::sleep(OUTPUT_CHECK).await;
-        if folder.has_printed_too_much() {
+        tokio::time::sleep(TERMINAL_CHECK).await;
+        let signal = holder.and_then(|holder| waitid(WaitId::Pid(holder), options).ok()??.stopping_signal());
+        if signal.is_some_and(|signal| [Signal::TTIN, Signal::TTOU].map(Signal::as_raw).contains(&signal)) {
             return;
         }
     }
@@ -159,6 +181,7 @@ async fn flood(folder: &JobFolder) {
 async fn end(child: &mut Child, group: Option<Pid>) {
     let signal = |signal| group.map(|group| kill_process_group(group, signal));
     signal(Signal::TERM);
+    signal(Signal::CONT);
     let _ = tokio::time::timeout(GRACE, child.wait()).await;
     signal(Signal::KILL);
     let _ = child.wait().await;

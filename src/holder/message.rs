@@ -263,7 +263,7 @@ impl WorkMessage<'_> {
             "\nHow to reply\n\
              Your job's folder is {}. The files named above are inside it.\n\
              To deliver, print your result, and put any files in its out/ folder.\n\
-             To ask the owner a question, stop on a conflict, or refuse, write reply.json in the folder instead:\n  \
+             To ask the owner a question, stop on a conflict, or refuse, write reply.json beside out/ instead:\n  \
              {{\"status\": \"question\" or \"conflict\" or \"refused\", \"text\": \"your words\"}}\n\
              If another try could help after a refusal, add \"retry\" with one of: model-output, input, setting, internal, \
              model-service, timeout, crashed, storage, network.\n",

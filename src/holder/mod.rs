@@ -6,6 +6,8 @@ mod fetch;
 mod folder;
 mod inputs;
 mod message;
+mod output;
+mod reply;
 mod work;
 
 use std::collections::HashMap;

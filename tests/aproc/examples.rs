@@ -43,7 +43,7 @@ fn the_archive_holds_what_was_approved_after_a_send_back() {
             &format!("folder={}", site.path("folder").display()),
         ],
     );
-    site.say(3, "dana", "approve-files", "changes: pay.csv, .bak");
+    site.say(3, "dana", "approve-files", "changes: pay.csv,\n.bak");
     let status = site.say(0, "dana", "approve-files", "yes");
     let archive = status["result"][0]["pieces"][0]["path"].as_str().unwrap();
     let listed = std::process::Command::new("tar").args(["-tzf", archive]).output().unwrap().stdout;

@@ -36,6 +36,9 @@ fn a_run_whose_owner_has_a_key_ends_with_a_signed_close() {
         assert_eq!(site.expect(0, &["verify", target, "--key", &dana])["runs"][0]["signed_by"], *dana);
         site.expect(1, &["verify", target, "--key", &eve]);
     }
+    site.aproc(&["purge", "1", "--as", "dana"]);
+    site.expect(1, &["verify", "1", "--key", &dana]);
+    site.expect(0, &["verify", "1", "--key", &dana, "--allow-purged"]);
 }
 
 #[test]

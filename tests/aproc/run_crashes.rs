@@ -147,3 +147,14 @@ fn a_kill_around_an_inner_run_neither_loses_its_result_nor_starts_it_twice() {
         assert_eq!(site.read("seen/last/in/deep.txt"), "made by deep\n");
     }
 }
+
+#[test]
+fn a_holder_is_not_cut_short_for_printing_after_its_runner_has_died() {
+    let script = "touch begun; until [ -e go ]; do sleep 0.01; done; echo halfway; echo halfway >&2; touch finished";
+    let site = Site::new(&phase("a", "worker", "autonomous", "trigger"), &agent("worker", script, ""));
+    let mut runner = site.spawn(&["run", "p.process.txt"]);
+    site.await_file("begun");
+    runner.kill().and_then(|()| runner.wait()).unwrap();
+    site.write("go", "");
+    site.await_file("finished");
+}

@@ -96,7 +96,7 @@ fn text_piped_to_a_run_answers_nothing() {
 #[test]
 fn at_a_terminal_a_person_is_asked_at_their_own_gates() {
     use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-    let site = gated(WORKER);
+    let site = gated(&format!("until [ -e go ]; do sleep 0.01; done; {WORKER}"));
     let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
     let side = || {
@@ -104,23 +104,30 @@ fn at_a_terminal_a_person_is_asked_at_their_own_gates() {
     };
     let mut command = program();
     command.args(["run", "p.process.txt", "--as", "eve"]).current_dir(site.root());
-    let mut child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
+    let mut child = command.env("TERM", "xterm").stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
     drop(command);
     let mut terminal = std::fs::File::from(terminal);
-    let mut answer = |line: &str| {
-        let mut screen = Vec::new();
-        while !screen.ends_with(b"for later): ") {
-            let mut byte = [0];
-            terminal.read_exact(&mut byte).unwrap();
-            screen.extend(byte);
+    terminal.write_all(b"yes\n").unwrap();
+    site.write("go", "");
+    // Reads up to `expected` and the prompt after it, and then types.
+    let mut answer = |expected: &str, keys: &str| {
+        for awaited in [expected, "for later): "] {
+            let mut screen = Vec::new();
+            while !screen.ends_with(awaited.as_bytes()) {
+                let mut byte = [0];
+                terminal
+                    .read_exact(&mut byte)
+                    .unwrap_or_else(|_| panic!("no {awaited:?} in {}", String::from_utf8_lossy(&screen)));
+                screen.extend(byte);
+            }
         }
-        terminal.write_all(line.as_bytes()).unwrap();
-        String::from_utf8(screen).unwrap()
+        terminal.write_all(keys.as_bytes()).unwrap();
     };
-    let first = answer("yes, but shorter\n");
-    assert!(first.contains("write: sent to worker") && first.contains("| made by write"), "{first}");
-    assert!(answer("yes\nyes\n").contains("not a message"));
-    assert!(answer("yes\n").contains("countersign waits on eve"), "a line typed ahead must not answer the next gate");
+    answer("| made by write", "yes, but shorter\r");
+    answer("not a message", "\x1b[200~yes: one\ntwo\x1b[201~\x1b[D\x1b[D\x1b[Dor \r");
+    answer("countersign waits on eve", "yes\r");
     _ = terminal.read_to_end(&mut Vec::new());
     assert_eq!(child.wait().unwrap().code(), Some(0));
+    let words: Vec<_> = site.events("1", "answered").iter().map(|event| event["content"]["words"].clone()).collect();
+    assert_eq!(words, ["one\nor two".into(), serde_json::Value::Null], "a yes typed ahead answers nothing");
 }

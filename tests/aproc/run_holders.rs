@@ -159,6 +159,12 @@ fn a_holder_that_leaves_a_process_behind_or_never_reads_its_input_still_delivers
 fn a_reply_that_cannot_be_a_delivery_names_its_fault() {
     for (script, fault) in [
         ("true", "the delivery was empty"),
+        ("echo the real reason; exit 1", "the real reason"),
+        ("echo one >&2; echo two > /dev/stderr; exit 2", "one\ntwo"),
+        (r#"echo '{"status": "refused", "text": "not mine"}' > "$APROC_JOB/reply.json"; exit 1"#, "not mine"),
+        (r#"echo '{"status": "refused", "text": "not mine"}' > "$APROC_JOB/out/reply.json""#, "refused: not mine"),
+        (r#"echo '{"status": "question", "message": "which?"}' > "$APROC_JOB/reply.json""#, "has no `text`"),
+        ("kill -TTIN 0", "tried to use the terminal"),
         (r#"echo '{"status": "fine"}' > "$APROC_JOB/reply.json""#, "reply.json cannot be read"),
         (r#"ln -s "$PWD/aproc.toml" "$APROC_JOB/out/leak""#, "out/leak is a link"),
         (r#"rmdir "$APROC_JOB/out"; ln -s "$PWD" "$APROC_JOB/out""#, "is a link"),
@@ -174,7 +180,7 @@ fn a_reply_that_cannot_be_a_delivery_names_its_fault() {
 
 #[test]
 fn output_that_is_too_long_or_not_text_is_kept_whole_as_a_piece() {
-    for (script, size) in [("head -c 3000000 /dev/zero | tr '\\0' x", 3_000_000), ("printf 'caf\\351'; true", 4)] {
+    for (script, size) in [("head -c 9000000 /dev/zero | tr '\\0' x", 9_000_000), ("printf 'caf\\351'; true", 4)] {
         let piece = &one(script, "").run(0)["result"][0]["pieces"][0];
         assert_eq!((&piece["name"], &piece["size"]), (&"standard-output".into(), &size.into()));
     }
@@ -223,4 +229,10 @@ fn what_did_you_commit_lists_every_send() {
         assert!(told.contains(line), "{told}");
     }
     assert!(site.say(1, "eve", "", "what did you commit").get("commitments").is_none());
+}
+
+#[test]
+fn all_that_a_holder_prints_is_kept_however_it_reaches_standard_output() {
+    let site = one("echo first; echo second > /dev/stdout; echo third | dd of=/dev/stdout", "");
+    assert_eq!(site.run(0)["result"][0]["words"], "first\nsecond\nthird");
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use rusqlite::Connection;
 
-use crate::site::{Site, WORKER, agent, phase};
+use crate::site::{Site, WORKER, agent, phase, waits};
 
 fn signed_off(script: &str) -> Site {
     let phases = phase("write", "worker", "autonomous", "trigger")
@@ -110,7 +110,7 @@ fn an_export_has_the_pieces_by_name_and_verifies_with_no_store() {
         ("record.txt", "fine", "awful", "record.txt was altered"),
         ("account.txt", "reached", "missed", "account.txt was altered"),
         ("pieces/sign/write.txt", "dana", "eve", "pieces/sign/write.txt was altered"),
-        ("document.process.txt", "never", "manual", "the document"),
+        ("document.txt", "never", "manual", "the document"),
     ] {
         let (name, whole) = (format!("out/{name}"), site.read(&format!("out/{name}")));
         site.edit(&name, old, new);
@@ -118,8 +118,11 @@ fn an_export_has_the_pieces_by_name_and_verifies_with_no_store() {
         assert!(found.starts_with(expected), "{found}");
         site.write(&name, whole);
     }
-    site.write("out/pieces/sign/extra.txt", "slipped in");
-    assert!(flaw(&site, "out").contains("extra.txt was added"));
+    for added in ["out/pieces/sign/extra.txt", "out/words/extra.txt", "out/inner/2/extra.txt"] {
+        site.write(added, "slipped in");
+        assert!(flaw(&site, "out").contains("extra.txt was added"));
+        fs::remove_file(site.path(added)).unwrap();
+    }
 }
 
 #[test]
@@ -162,8 +165,7 @@ fn a_credential_is_neither_written_nor_forwarded() {
     assert!(printed.contains("completed, goal reached") && !printed.contains(&secret), "{printed}");
     assert!(site.read("seen/post/work.txt").contains("[credential removed] key: blue"));
     let files = ignore::WalkBuilder::new(site.root()).standard_filters(false).build().flatten();
-    // The holder copied its own output while it ran; that is its doing, not the runner's.
-    for file in files.filter(|file| file.path().is_file() && !file.path().ends_with("stdout")) {
+    for file in files.filter(|file| file.path().is_file()) {
         assert!(memchr::memmem::find(&fs::read(file.path()).unwrap(), secret.as_bytes()).is_none(), "{file:?}");
     }
 }
@@ -203,4 +205,50 @@ fn runs_are_private_to_their_user_and_ignored_by_git() {
     let site = closed();
     assert_eq!(site.path(".aproc").metadata().unwrap().mode() & 0o777, 0o700);
     assert_eq!(site.read(".aproc/.gitignore"), "*\n");
+}
+
+#[test]
+fn a_credential_is_removed_when_its_label_is_the_items_key_or_it_is_in_the_workspace_file() {
+    let site = signed_off(WORKER);
+    site.edit("p.process.txt", "trigger: asked", "trigger: asked\n  carries: password - to log in, optional");
+    site.expect(3, &["run", "p.process.txt", "--carry", "password=swordfish"]);
+    assert_eq!(site.read("seen/write/words/carried.password"), "[credential removed]\n");
+    site.write("aproc.toml", format!("x = sk-{}", "aB3dE6gH9jK2".repeat(3)));
+    assert!(site.aproc(&["status"]).stderr.contains("x = [credential removed]"));
+}
+
+fn with_an_outer_process(site: &Site) {
+    let phase =
+        "  sub - runs process team/sample v1: its result   owner: worker   after: trigger   automation: autonomous\n";
+    site.write("outer.process.txt", crate::support::document(phase).replacen("team/sample", "team/outer", 1));
+}
+
+#[test]
+fn an_export_inside_the_workspace_is_no_part_of_its_library() {
+    let site = signed_off(r#"cp p.process.txt "$APROC_JOB/out/""#);
+    let gated = site.read("p.process.txt");
+    site.write(
+        "p.process.txt",
+        gated
+            .replace("   v1", "   v2")
+            .replace("owner: dana   automation: never", "owner: worker   automation: autonomous"),
+    );
+    site.run(0);
+    site.aproc(&["export", "1", "audit"]);
+    site.write("p.process.txt", gated);
+    with_an_outer_process(&site);
+    assert_eq!(waits(&site.expect(3, &["run", "outer.process.txt"])), ["sub/sign dana approval"]);
+}
+
+#[test]
+fn exporting_and_purging_a_run_take_in_its_inner_runs() {
+    let site = signed_off(WORKER);
+    with_an_outer_process(&site);
+    site.expect(3, &["run", "outer.process.txt"]);
+    site.say(0, "dana", "sub/sign", "yes");
+    site.aproc(&["export", "1", "out"]);
+    assert_eq!(site.expect(0, &["verify", "out"])["runs"][1]["run"], "2");
+    site.aproc(&["purge", "1", "--as", "dana"]);
+    assert_eq!(fs::read_dir(site.path(".aproc/pieces")).unwrap().count(), 0);
+    site.expect(0, &["verify", "2"]);
 }

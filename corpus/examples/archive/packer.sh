@@ -11,8 +11,8 @@ cd -- "$folder"
 case $APROC_PHASE in
 propose-files)
     if [ -f "$APROC_JOB/in/previous/files.txt" ]; then
-        # Sent back: the reason ends with a line "NAME says: WORDS".
-        sed -n 's/^.* says: //p' "$words/why" | tr -s ', ' '\n' | sed '/^$/d' >"$APROC_JOB/struck"
+        # Sent back: after its first line, the reason is "NAME says: WORDS".
+        sed '1d; s/^.* says: //' "$words/why" | tr -s ', ' '\n' | sed '/^$/d' >"$APROC_JOB/struck"
         grep -vF -f "$APROC_JOB/struck" "$APROC_JOB/in/previous/files.txt" >"$list" || [ $? = 1 ]
     else
         find . -name '.?*' -prune -o -type f -print | sort >"$list"

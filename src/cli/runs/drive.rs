@@ -1,7 +1,8 @@
 //! Carries a run as far as it can go, asking at a terminal on the way, and then says where it stands.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -78,28 +79,29 @@ pub fn drive(
     begin: impl AsyncFnOnce(&Runner) -> Result<Begun, Error>,
 ) -> Result<Exit, Failure> {
     let (asked, shows_progress) = (Arc::new(Notify::new()), !manner.json);
+    let given_work = Arc::new(Mutex::new(BTreeSet::new()));
     let mut shown = progress::Progress::default();
     let observer: Observer = Box::new({
-        let asked = asked.clone();
+        let (asked, given_work) = (asked.clone(), given_work.clone());
         move |run, event| {
             if shows_progress {
                 shown.show(run, event);
             }
-            if matches!(event.fact, Fact::Asked(_)) {
-                asked.notify_one();
+            match event.fact {
+                Fact::Asked(_) => asked.notify_one(),
+                Fact::Sent(_) => _ = given_work.lock().map(|mut runs| runs.insert(run)),
+                Fact::RunClosed(_) => _ = given_work.lock().map(|mut runs| runs.remove(&run)),
+                _ => {}
             }
         }
     });
-    let at_a_terminal = !manner.json && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let at_a_terminal = !manner.json && io::stdin().is_terminal() && io::stdout().is_terminal();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (begun, mut status) = runtime.block_on(async {
-        let [mut interrupt, mut terminate, mut hang_up] =
-            [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         let runner = Runner::spawn(desk, Holders::of(workspace, &workspace.state_folder()), Some(observer));
-        let mut followed = None;
         let carried = async {
             let begun = begin(&runner).await?;
-            followed = Some(begun.run);
             let prompt = (at_a_terminal && begun.refused.is_none()).then(|| Prompt::new(me.clone()));
             let status = follow(&runner, begun.run, prompt, &asked, manner.wait && begun.refused.is_none()).await?;
             Ok::<_, Error>((begun, status))
@@ -108,19 +110,18 @@ pub fn drive(
             outcome = carried => Some(outcome),
             _ = interrupt.recv() => None,
             _ = terminate.recv() => None,
-            _ = hang_up.recv() => None,
         };
         runner.stop().await;
-        let carry_on = followed.map(|run| {
-            format!(
-                "; nothing recorded is lost, and `{}` carries the run on",
-                show::commands(workspace)(&["continue", &run.to_string()])
-            )
-        });
+        let command = show::commands(workspace);
+        let unfinished = given_work.lock().map(|runs| runs.clone()).unwrap_or_default();
+        let carry_on: String = unfinished
+            .iter()
+            .map(|run| format!("\n`{}` carries run {run} on", command(&["continue", &run.to_string()])))
+            .collect();
         match outcome {
             Some(Ok(outcome)) => Ok(outcome),
-            Some(Err(error)) => Err(Failure::new(Exit::Unusable, format!("{error}{}", carry_on.unwrap_or_default()))),
-            None => Err(Failure::new(Exit::Waiting, format!("interrupted{}", carry_on.unwrap_or_default()))),
+            Some(Err(error)) => Err(Failure::new(Exit::Unusable, format!("{error}{carry_on}"))),
+            None => Err(Failure::new(Exit::Waiting, format!("interrupted; nothing recorded is lost{carry_on}"))),
         }
     })?;
     show::add_commands(&mut status, workspace, &me.name);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::cli::{Exit, Failure};
-use crate::event::{Identified, Piece, PieceName, RunId, Sender, Shelf};
+use crate::event::{Identified, Piece, PieceName, RunId, Sender};
 use crate::holder::enclosing_job;
 use crate::runner::{Desk, Error};
 use crate::store::{Pieces, Store};
@@ -67,19 +67,17 @@ impl Speaker {
 
 /// Keeps each file as a piece under its own name.
 pub fn attach(workspace: &Workspace, paths: &[PathBuf]) -> Result<Vec<Piece>, Failure> {
-    let (store, mut shelf) = (Pieces::new(&workspace.state_folder()), Shelf::default());
+    let mut files: Vec<(PieceName, PathBuf)> = Vec::new();
     for path in paths {
         let unusable = |why: &str| Failure::new(Exit::Unusable, format!("cannot attach {}: {why}", path.display()));
         let name =
             path.file_name().and_then(|name| name.to_str()).ok_or_else(|| unusable("it has no file name in UTF-8"))?;
-        let found = path.metadata().map_err(|error| unusable(&error.to_string()))?;
-        if found.is_dir() {
+        if path.metadata().map_err(|error| unusable(&error.to_string()))?.is_dir() {
             return Err(unusable("it is a folder; attach its files, or an archive"));
-        }
-        let piece = store.keep_file(PieceName::try_from(name.to_owned())?, path)?;
-        if shelf.add("other", &piece) != piece.name {
+        } else if files.iter().any(|(other, _)| other.as_str() == name) {
             return Err(unusable("another attachment has the same name"));
         }
+        files.push((PieceName::try_from(name.to_owned())?, path.clone()));
     }
-    Ok(shelf.pieces)
+    Ok(Pieces::new(&workspace.state_folder()).keep_files(files)?)
 }

@@ -146,6 +146,9 @@ pub struct VerifyArgs {
     /// Fail unless the close is signed with this public key
     #[arg(long, value_name = "PUBLIC-KEY")]
     key: Option<String>,
+    /// With --key, accept that pieces are missing where they are said to be purged; no signature covers a purge
+    #[arg(long, requires = "key")]
+    allow_purged: bool,
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -166,6 +169,10 @@ pub fn verify(args: &VerifyArgs) -> Result<Exit, Failure> {
                 format!("its close is signed by another key, {other}")
             });
             Err(Error::Broken { run: first.run, flaw: Flaw::Other(why) })
+        }
+        (Some(first), Some(_)) if !args.allow_purged && runs.iter().any(|run| run.purged > 0) => {
+            let why = "pieces are missing and said to be purged, which nobody signed; --allow-purged accepts that";
+            Err(Error::Broken { run: first.run, flaw: Flaw::Other(why.into()) })
         }
         _ => Ok(runs),
     };

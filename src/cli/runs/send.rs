@@ -23,9 +23,8 @@ Messages:
 #[derive(clap::Args)]
 pub struct Args {
     run: RunId,
-    /// The message, such as "yes" or "changes: the total is wrong"
-    #[arg(required = true)]
-    message: Vec<String>,
+    /// The message as one quoted argument, such as "yes" or "changes: the total is wrong"
+    message: String,
     /// The phase that the message is about; `outer/inner` for a phase of an inner run
     #[arg(long)]
     phase: Option<String>,
@@ -58,7 +57,7 @@ pub fn send(args: Args) -> Result<Exit, Failure> {
     let written = Timestamp::now();
     let workspace = args.place.workspace()?;
     let (desk, me) = (desk_for(&workspace, args.run)?, args.speaker.sender(&workspace)?);
-    let (text, pieces) = (args.message.join(" "), attach(&workspace, &args.attach)?);
+    let (text, pieces) = (args.message, attach(&workspace, &args.attach)?);
     let message =
         Message { by: me.clone(), text, phase: args.phase, ask: args.ask.map(|ask| ask.number), pieces, written };
     let inner = args.ask.and_then(|ask| ask.run);

@@ -25,7 +25,8 @@ pub fn exit(status: &Status) -> Exit {
 /// Writes `aproc` command lines that work from the current folder.
 pub fn commands(workspace: &Workspace) -> impl Fn(&[&str]) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    let root = workspace.root.strip_prefix(&here).unwrap_or(&workspace.root).to_string_lossy();
+    let nearer = workspace.root.strip_prefix(&here).ok().filter(|path| !path.to_string_lossy().starts_with('-'));
+    let root = nearer.unwrap_or(&workspace.root).to_string_lossy();
     let is_elsewhere = Workspace::locate(Path::new(".")).as_ref() != Some(&workspace.root);
     move |words| {
         let place = ["-w", &root].into_iter().filter(|_| is_elsewhere);

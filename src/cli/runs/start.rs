@@ -17,7 +17,7 @@ pub struct Args {
     /// A process document, or a Markdown page that holds one
     file: PathBuf,
     /// Words that come with the trigger
-    words: Vec<String>,
+    words: Option<String>,
     /// An item that the trigger carries: words, or a file after `@` (`@@` for a real `@`)
     #[arg(long, value_name = "KEY=VALUE|KEY=@FILE", value_parser = pair)]
     carry: Vec<(String, String)>,
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<Exit, Failure> {
         None => Ok(Content::words(value)),
     };
     let trigger = Trigger {
-        content: Content { words: args.words.join(" "), pieces: attach(&workspace, &args.attach)? },
+        content: Content { words: args.words.unwrap_or_default(), pieces: attach(&workspace, &args.attach)? },
         carried: args.carry.into_iter().map(|(key, value)| Ok((key, item(value)?))).collect::<Result<_, Failure>>()?,
         casts: args.cast,
         subject: args.subject,
