@@ -124,7 +124,7 @@ pub fn drive(
             None => Err(Failure::new(Exit::Waiting, format!("interrupted; nothing recorded is lost{carry_on}"))),
         }
     })?;
-    show::add_commands(&mut status, workspace, &me.name);
+    show::add_commands(&mut status, workspace);
     report(&begun, &status, manner.json)
 }
 

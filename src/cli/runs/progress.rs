@@ -2,7 +2,7 @@
 
 use std::io::{self, Write as _};
 
-use crate::event::{Absence, DeliveryKind, Event, Fact, RunId, spelling};
+use crate::event::{Absence, Answer, DeliveryKind, Event, Fact, RunId, spelling};
 use crate::record::quoted;
 
 #[derive(Default)]
@@ -45,11 +45,11 @@ fn happening(fact: &Fact, is_main: bool) -> Option<String> {
         }
         Fact::Delivered { kind: DeliveryKind::Draft, by, .. } => format!("drafted by {by}"),
         Fact::Prepared { note, .. } => note.clone(),
-        Fact::Closed { approvals } if approvals.is_empty() => "closed".into(),
-        Fact::Closed { approvals } => format!(
-            "approved by {}",
-            approvals.iter().map(|signature| &*signature.by).collect::<Vec<_>>().join(" and ")
-        ),
+        Fact::Answered { by, answer: Answer::Yes, content, .. } if content.words.is_empty() => {
+            format!("yes from {}", by.name)
+        }
+        Fact::Answered { by, answer: Answer::Yes, content, .. } => format!("yes from {}: {}", by.name, content.words),
+        Fact::Closed { .. } => "closed".into(),
         Fact::Retrying { cause, .. } => format!("trying again: {cause}"),
         Fact::Unfinished(failure) => format!("stopped unfinished: {}", failure.cause),
         Fact::NotEntered { why: Absence::PassedOver { gate: true } } => "gate passed over".into(),

@@ -46,8 +46,9 @@ pub struct StatusArgs {
     limit: u32,
     #[arg(long)]
     json: bool,
-    #[command(flatten)]
-    speaker: Speaker,
+    /// Accepted as it is by the other commands; anybody who can read the workspace sees the same status
+    #[arg(long = "as", value_name = "NAME", hide = true)]
+    _speaker: Option<String>,
     #[command(flatten)]
     place: Place,
 }
@@ -57,7 +58,7 @@ pub fn status(args: &StatusArgs) -> Result<Exit, Failure> {
     let Some(run) = args.run else { return list(args, &workspace) };
     let (mut status, _) =
         desk_for(&workspace, run)?.transact(Timestamp::now, |desk| desk.full_status(run)).map_err(failure)?;
-    show::add_commands(&mut status, &workspace, &args.speaker.sender(&workspace)?.name);
+    show::add_commands(&mut status, &workspace);
     print(if args.json { json::to_text(&status)? } else { show::status(&status) })?;
     Ok(show::exit(&status))
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::path::Path;
 
+use super::place::account;
 use crate::cli::Exit;
 use crate::event::{Outcome, spelling};
 use crate::record::quoted;
@@ -34,8 +35,8 @@ pub fn commands(workspace: &Workspace) -> impl Fn(&[&str]) -> String {
     }
 }
 
-pub fn add_commands(status: &mut Status, workspace: &Workspace, me: &str) {
-    let run = status.run.to_string();
+pub fn add_commands(status: &mut Status, workspace: &Workspace) {
+    let (run, me) = (status.run.to_string(), workspace.directory.spelling(&account()));
     let line = commands(workspace);
     for waiting in &mut status.waiting {
         let ask = waiting.ask.map(|ask| ask.to_string()).unwrap_or_default();
@@ -73,7 +74,7 @@ pub fn status(status: &Status) -> String {
             .map(|job| format!("{} is with {} since {:.0}", job.phase, job.holder, job.since))
             .collect(),
         status.committed.iter().map(|spent| format!("committed: {spent}")).collect(),
-        Vec::from_iter((!status.open.is_empty()).then(|| format!("open: {}", status.open.join(", ")))),
+        Vec::from_iter((!status.open.is_empty()).then(|| format!("left out or undone: {}", status.open.join(", ")))),
         status.notes.iter().map(|note| format!("note: {note}")).collect::<Vec<String>>(),
     ];
     lines.iter().flatten().for_each(|line| _ = writeln!(text, "  {}", quoted(line)));
