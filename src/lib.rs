@@ -27,4 +27,6 @@ pub mod runner;
 #[cfg(feature = "runner")]
 pub mod store;
 #[cfg(feature = "runner")]
+pub mod suite;
+#[cfg(feature = "runner")]
 pub mod workspace;

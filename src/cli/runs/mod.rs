@@ -10,6 +10,7 @@ mod send;
 mod show;
 mod start;
 mod stats;
+mod test;
 
 use clap::Subcommand;
 
@@ -40,6 +41,8 @@ pub enum Command {
     Key(key::Args),
     /// Remove a closed run's pieces, keeping their digests
     Purge(read::PurgeArgs),
+    /// Run test cases, with no people and nothing that reaches outside
+    Test(test::Args),
 }
 
 pub fn run(command: Command) -> Result<Exit, Failure> {
@@ -55,5 +58,6 @@ pub fn run(command: Command) -> Result<Exit, Failure> {
         Command::Stats(args) => stats::run(&args),
         Command::Key(args) => key::run(&args),
         Command::Purge(args) => read::purge(&args),
+        Command::Test(args) => test::run(&args),
     }
 }

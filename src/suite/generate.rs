@@ -1,0 +1,280 @@
+//! Writes the cases that a document's suite lacks. Each is found by a simulated run, and is written
+//! only once it has passed as a case. No file is ever replaced.
+
+use std::collections::BTreeSet;
+use std::fmt::Write as _;
+use std::io::{ErrorKind, Write as _};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::answer::{Answer, Kind};
+use super::case::Expectation;
+use super::coverage::{Decision, covered};
+use super::explorer::{Course, Explorer, stand_in_words};
+use super::trial::{self, Opening};
+use super::{Aim, Case, Error, Report, Setting};
+use crate::engine::{Along, Process, fits};
+use crate::event::{Content, slug};
+use crate::message::EdgeName;
+use crate::plan::{Edge, Entry, Item, PhaseId};
+use crate::store::at;
+
+/// How many ways to one aim are tried before it is given up.
+const COURSES_TRIED: usize = 24;
+/// How many failures or deviations may lead up to an aim.
+const DETOURS: usize = 3;
+const LINE_WIDTH: usize = 100;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Generated {
+    pub document: String,
+    pub written: Vec<String>,
+    pub not_covered: Vec<Gap>,
+    /// The reports of the cases that were written.
+    #[serde(skip)]
+    pub reports: Vec<Report>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Gap {
+    pub what: String,
+    pub why: String,
+}
+
+struct Generator<'a> {
+    setting: &'a Setting<'a>,
+    process: &'a Process,
+    folder: PathBuf,
+    covered: BTreeSet<Aim>,
+    names: BTreeSet<String>,
+    generated: Generated,
+}
+
+/// `existing` are the reports of the cases that the document already has.
+pub fn generate(setting: &Setting<'_>, existing: &[Report], wants_record: bool) -> Result<Generated, Error> {
+    let (process, document) = (&*setting.process, &setting.subject.document.path);
+    let mut generator = Generator {
+        setting,
+        process,
+        folder: suite_folder(document),
+        covered: covered(existing),
+        names: BTreeSet::new(),
+        generated: Generated { document: document.display().to_string(), ..Generated::default() },
+    };
+    let plan = &process.plan;
+    // What a case is written for often covers a phase or an approval on its way, so those come last.
+    let mut aims: Vec<_> = Aim::all(plan).collect();
+    aims.sort_by_key(|aim| matches!(aim, Aim::Phase(_) | Aim::Gate(_, Decision::Approve)));
+    let mut plain = vec![("approve-everything", Course::default())];
+    if plan.phases.iter().any(|phase| matches!(phase.entry, Entry::Conditional { .. })) {
+        plain.push(("skip-every-condition", Course { enters: Some(BTreeSet::new()), ..Course::default() }));
+    }
+    for (name, course) in plain.into_iter().filter(|_| generator.covered.is_empty()).collect::<Vec<_>>() {
+        if let Err(why) = generator.attempt(name, course, None, wants_record)? {
+            generator.generated.not_covered.push(Gap { what: format!("the case {name}"), why });
+        }
+    }
+    let mut missed = Vec::new();
+    for aim in aims {
+        if !generator.covered.contains(&aim) {
+            missed.extend(generator.pursue(aim, wants_record)?.err().map(|why| (aim, why)));
+        }
+    }
+    let gaps = missed.into_iter().filter(|(aim, _)| !generator.covered.contains(aim));
+    generator.generated.not_covered.extend(gaps.map(|(aim, why)| Gap { what: aim.name(plan), why }));
+    Ok(generator.generated)
+}
+
+/// `pay.suite` for `pay.process.txt`, so that several documents can share a folder.
+fn suite_folder(document: &Path) -> PathBuf {
+    let stem = document.with_extension("");
+    let is_doubled = stem.extension().is_some_and(|inner| inner.eq_ignore_ascii_case("process"));
+    if is_doubled { &stem } else { document }.with_extension("suite")
+}
+
+impl Generator<'_> {
+    /// The inner error says why the aim was not reached.
+    fn pursue(&mut self, aim: Aim, wants_record: bool) -> Result<Result<(), String>, Error> {
+        let (name, mut first_reason) = (self.case_name(aim), None);
+        for course in self.courses(aim) {
+            match self.attempt(&name, course, Some(aim), wants_record)? {
+                Ok(()) => return Ok(Ok(())),
+                Err(why) => first_reason = first_reason.or(Some(why)),
+            }
+        }
+        Ok(Err(first_reason.unwrap_or_default()))
+    }
+
+    fn case_name(&self, aim: Aim) -> String {
+        let plan = &self.process.plan;
+        let name = slug(&match aim {
+            Aim::Phase(id) => format!("enter-{}", plan[id].name),
+            Aim::Gate(id, decision) => format!("{}-at-{}", decision.as_str(), plan[id].name),
+            Aim::Edge(index) => {
+                format!("take-{}", self.process.edge_name(&plan.edges[index as usize]).replace("->", "to"))
+            }
+        });
+        let mut numbered = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}-{number}")));
+        numbered.find(|name| !self.names.contains(name)).unwrap_or_default()
+    }
+
+    fn courses(&self, aim: Aim) -> Vec<Course> {
+        let plan = &self.process.plan;
+        let at = |id: PhaseId, answer: Option<Answer>| {
+            let name = &plan[id].name;
+            let before = self.process.reach(&[id], Along::Needs);
+            let needed: BTreeSet<_> = before.iter().map(|id| plan[id].name.to_string()).collect();
+            let courses = self.ways_to(id, DETOURS).into_iter();
+            let answered =
+                courses.map(move |course| answer.iter().cloned().fold(course, |to, said| to.with(name, said)));
+            // Another branch that is entered may stand in the way, so each is also tried with the fewest.
+            answered.flat_map(move |course| [course.clone(), Course { enters: Some(needed.clone()), ..course }])
+        };
+        let courses: Box<dyn Iterator<Item = Course>> = match aim {
+            Aim::Phase(id) | Aim::Gate(id, Decision::Approve) => Box::new(at(id, None)),
+            Aim::Gate(id, Decision::Reject) => Box::new(at(id, Some(Answer::new(Kind::Reject, "this must not go on")))),
+            Aim::Gate(id, Decision::Changes) => {
+                let plain = Answer::new(Kind::Changes { key: None }, "this needs more work");
+                let edges = self.process.edges_from(id).map(|(_, edge)| self.taking(edge));
+                Box::new([plain].into_iter().chain(edges).flat_map(move |answer| at(id, Some(answer))))
+            }
+            Aim::Edge(index) => {
+                let edge = &plan.edges[index as usize];
+                let is_source = move |id: &PhaseId| edge.from.map_or(*id != edge.to, |from| from == *id);
+                let sources = plan.ids().filter(is_source).chain(edge.from.is_none().then_some(edge.to));
+                Box::new(sources.flat_map(|id| at(id, Some(self.taking(edge)))))
+            }
+        };
+        courses.take(COURSES_TRIED).collect()
+    }
+
+    /// Courses that may enter a phase: the plain one, and then those that bring about something at or
+    /// before it that is never entered in its turn.
+    fn ways_to(&self, id: PhaseId, detours: usize) -> Vec<Course> {
+        let plan = &self.process.plan;
+        let mut ways = vec![Course::default()];
+        let before: Vec<_> = self.process.reach(&[id], Along::WaitsOn).iter().filter(|_| detours > 0).collect();
+        let opener = if let Entry::Line { from } = plan[id].entry { from } else { None };
+        ways.extend(opener.into_iter().flat_map(|from| self.ways_to(from, detours)));
+        for rare in before.into_iter().rev() {
+            let causes: Vec<_> = match plan[rare].entry {
+                Entry::OnCall => {
+                    ways.push(Course::default().with(&plan[rare].name, Answer::new(Kind::Enter, "")));
+                    Vec::new()
+                }
+                Entry::Exception => {
+                    let fail = Answer::new(Kind::Fail, "it could not be finished");
+                    plan[rare].waits.iter().map(|wait| (wait.phase, fail.clone())).collect()
+                }
+                _ => continue,
+            };
+            let edges = plan.edges.iter().filter(|edge| edge.to == rare);
+            for (source, answer) in
+                causes.into_iter().chain(edges.filter_map(|edge| Some((edge.from?, self.taking(edge)))))
+            {
+                if ways.len() >= COURSES_TRIED {
+                    return ways;
+                }
+                let earlier = self.ways_to(source, detours - 1).into_iter().take(DETOURS);
+                ways.extend(earlier.map(|way| way.with(&plan[source].name, answer.clone())));
+            }
+        }
+        ways
+    }
+
+    fn taking(&self, edge: &Edge) -> Answer {
+        let name = |id: PhaseId| self.process.plan[id].name.to_string();
+        let kind = match &edge.key {
+            Some(key) => Kind::Changes { key: Some(key.clone()) },
+            None => Kind::Deviate(EdgeName::Ends { from: edge.from.map_or("any".into(), name), to: name(edge.to) }),
+        };
+        Answer::new(kind, &format!("the run goes to {}", name(edge.to)))
+    }
+
+    /// Follows a course, and writes it as a case if it closes, meets the aim and passes.
+    fn attempt(
+        &mut self,
+        name: &str,
+        course: Course,
+        aim: Option<Aim>,
+        wants_record: bool,
+    ) -> Result<Result<(), String>, Error> {
+        let items = self.process.plan.items.iter().filter(|item| item.required);
+        let carried: Vec<_> = items.map(|item| (item.key.clone(), sample(item))).collect();
+        let (mut explorer, opening) =
+            (Explorer::new(course), Opening { case: name, carried: carried.clone(), casts: Vec::new() });
+        let played = trial::play(self.setting, opening, &mut explorer, false)?;
+        let close = match played.ending {
+            Err(stop) => return Ok(Err(stop.to_string())),
+            Ok(_) if let Some(aim) = aim.filter(|aim| !played.covered.contains(aim)) => {
+                return Ok(Err(self.never_came(aim)));
+            }
+            Ok(close) => close,
+        };
+        let (id, digest) = (&self.process.plan.id, self.setting.subject.shape_digest);
+        let mut text = format!("TEST: {name}   for: {id}\n      digest: {digest}\n");
+        carried.iter().for_each(|(key, words)| _ = writeln!(text, "carried: {key} = {words}"));
+        explorer.given.iter().for_each(|(phase, answer)| _ = writeln!(text, "answer: {phase} = {answer}"));
+        explorer.outside.iter().for_each(|phase| _ = writeln!(text, "stand-in: {phase} = {}", stand_in_words(phase)));
+        _ = writeln!(text, "expect: {}", Expectation::Goal { reached: close.goal_reached }.words());
+        text += &listing(played.ran.iter().filter(|phase| !phase.contains('/')));
+        self.keep(name, &text, wants_record)
+    }
+
+    fn never_came(&self, aim: Aim) -> String {
+        let plan = &self.process.plan;
+        let phase = match aim {
+            Aim::Phase(id) | Aim::Gate(id, _) => Some(id),
+            Aim::Edge(index) => plan.edges[index as usize].from,
+        };
+        match phase.map(|id| &plan[id]) {
+            Some(line) if line.is_line() && !matches!(aim, Aim::Phase(_)) => {
+                format!("{} works only on a tick or an event, and none came before the close", line.name)
+            }
+            _ => "every run that was tried closed without coming to it".into(),
+        }
+    }
+
+    fn keep(&mut self, name: &str, text: &str, wants_record: bool) -> Result<Result<(), String>, Error> {
+        let path = self.folder.join(format!("{name}.test.txt"));
+        let report = match Case::read(&path, text) {
+            Ok(case) => self.setting.test(&case, wants_record)?,
+            Err(unread) => Report::from(*unread),
+        };
+        if let Some(problem) = report.problems.first() {
+            return Ok(Err(format!("the run that reaches it cannot be written as a case: {}", problem.message)));
+        }
+        std::fs::create_dir_all(&self.folder).map_err(at(&self.folder))?;
+        match std::fs::File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                return Ok(Err(format!("{} is in the way; remove it to have it written again", path.display())));
+            }
+            file => file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(at(&path))?,
+        }
+        self.names.insert(name.to_owned());
+        self.covered.extend(&report.covered);
+        self.generated.written.push(report.path.clone());
+        self.generated.reports.push(report);
+        Ok(Ok(()))
+    }
+}
+
+/// Words of the item's type, where words can be.
+fn sample(item: &Item) -> String {
+    let samples = [format!("a sample {}", item.key), "{}".into(), "https://example.com/".into()];
+    samples.iter().find(|words| fits(&Content::words(*words), &item.types)).unwrap_or(&samples[0]).clone()
+}
+
+/// An `expect: ran` line, wrapped. Nothing when no phase ran.
+fn listing<'a>(phases: impl Iterator<Item = &'a String>) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for phase in phases {
+        match lines.last_mut() {
+            None => lines.push(format!("expect: ran {phase}")),
+            Some(line) if line.len() + phase.len() + 3 <= LINE_WIDTH => _ = write!(line, ", {phase}"),
+            Some(_) => lines.push(format!("        {phase}")),
+        }
+    }
+    if lines.is_empty() { String::new() } else { lines.join(",\n") + "\n" }
+}

@@ -1,0 +1,180 @@
+//! Holds a case against its document, runs it, and says whether it passed.
+
+use std::fmt::Write as _;
+use std::time::Instant;
+
+use super::answer::{Answer, Kind};
+use super::case::{Expectation, Line};
+use super::report::{Finding, Judged};
+use super::script::Written;
+use super::setting::GOAL;
+use super::trial::{self, Opening, Played, Stop};
+use super::{Case, Error, Problem, Report, Setting, Verdict, ran};
+use crate::engine::Process;
+use crate::event::{AskKind, Close};
+use crate::message::EdgeName;
+use crate::plan::{Form, PhaseId};
+use crate::record::quoted;
+
+impl Setting<'_> {
+    pub fn test(&self, case: &Case, wants_record: bool) -> Result<Report, Error> {
+        let began = Instant::now();
+        let document = Some(self.subject.document.path.display().to_string());
+        let mut report = Report { document, ..Report::refused(case, self.objections(case)) };
+        if !report.problems.is_empty() {
+            return Ok(report);
+        }
+        let opening = Opening {
+            case: &case.name.value,
+            carried: case.carried.iter().map(|item| item.value.clone()).collect(),
+            casts: case.stand_ins.iter().filter_map(|stand_in| self.understudy(&stand_in.value.0)).collect(),
+        };
+        let mut script = Written::new(case);
+        let Played { ending, ran, covered, notes, record } = trial::play(self, opening, &mut script, wants_record)?;
+        match &ending {
+            Ok(_) => report.problems.extend(script.unused().map(|answer| self.unused(answer, &ran))),
+            Err(stop) => report.problems.push(stopped(case, &script, stop)),
+        }
+        for Line { number, value: expectation } in &case.expectations {
+            let outcome = ending.as_ref().ok().and_then(|close| self.judge(expectation, close, &ran));
+            let result = match outcome {
+                None => Finding::NotChecked,
+                Some(Ok(())) => Finding::Met,
+                Some(Err(why)) => {
+                    report.problems.push(Problem::at(*number, why));
+                    Finding::NotMet
+                }
+            };
+            report.expectations.push(Judged { line: *number, expect: expectation.words(), result });
+        }
+        report.verdict = match ending {
+            Err(Stop::NotStarted(_)) => Verdict::Refused,
+            _ if report.problems.is_empty() => Verdict::Passed,
+            _ => Verdict::Failed,
+        };
+        let record = record.filter(|record| !record.is_empty()).map(|record| record + &postscript(&report));
+        let goal_reached = ending.ok().map(|close| close.goal_reached);
+        Ok(Report { goal_reached, ran, notes, record, covered, took: began.elapsed(), ..report })
+    }
+
+    /// Why the case must not be run against this document.
+    fn objections(&self, case: &Case) -> Vec<Problem> {
+        if !self.subject.has_digest(case.digest.value) {
+            let message = format!(
+                "the digest is stale: this case was written for {}, and {} is now {} (its shape is {}); \
+                 read what changed, and then run `aproc test --update-digest`",
+                case.digest.value,
+                self.subject.document.path.display(),
+                self.subject.text_digest,
+                self.subject.shape_digest,
+            );
+            return vec![Problem::at(case.digest.number, message)];
+        }
+        let answers = case.answers.iter().map(|Line { number, value }| (number, self.vet_answer(&value.0, &value.1)));
+        let stand_ins = case.stand_ins.iter().map(|Line { number, value }| (number, self.vet_stand_in(&value.0)));
+        let listed = case.expectations.iter().flat_map(|Line { number, value }| {
+            let phases = if let Expectation::Ran(phases) = value { &phases[..] } else { &[] };
+            phases.iter().map(move |phase| (number, self.vet_listed(phase)))
+        });
+        let vetted = answers.chain(stand_ins).chain(listed);
+        vetted.filter_map(|(&line, outcome)| Some(Problem::at(line, outcome.err()?))).collect()
+    }
+
+    fn phase_at(&self, path: &str) -> Result<(&Process, PhaseId), String> {
+        self.locate(path)?.pop().ok_or_else(|| "no phase is named".into())
+    }
+
+    fn vet_answer(&self, path: &str, answer: &Answer) -> Result<(), String> {
+        let (process, _) = match path.strip_suffix(GOAL).map(|outer| (outer, outer.strip_suffix('/'))) {
+            Some(("", _)) => return Ok(()),
+            Some((_, Some(outer))) => return self.phase_at(outer).and_then(|(at, id)| self.run_by(at, id)).map(drop),
+            _ => self.phase_at(path)?,
+        };
+        let (Kind::Changes { key: Some(key) } | Kind::Deviate(EdgeName::Key(key))) = &answer.kind else {
+            return Ok(());
+        };
+        let keys = || process.plan.edges.iter().filter_map(|edge| edge.key.as_deref());
+        keys().any(|known| known == key).then_some(()).ok_or_else(|| {
+            let known = keys().collect::<Vec<_>>().join(", ");
+            format!("`{key}` is no answer, and no deviation of {}; its deviations are: [{known}]", process.plan.id)
+        })
+    }
+
+    fn vet_stand_in(&self, path: &str) -> Result<(), String> {
+        let (process, id) = self.phase_at(path)?;
+        match process.plan[id].form {
+            Form::Process { .. } => {
+                Err(format!("{path} runs a process; give stand-ins for its phases, as `{path}/phase`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn vet_listed(&self, path: &str) -> Result<(), String> {
+        let (process, id) = self.phase_at(path)?;
+        if process.plan[id].is_line() {
+            Err(format!("{path} is a run-scoped line, and `ran` lists phases"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn unused(&self, Line { number, value: (phase, answer) }: &Line<(String, Answer)>, ran: &[String]) -> Problem {
+        let why = match self.phase_at(phase) {
+            Err(_) => "the run did not ask whether its goal was met".into(),
+            Ok((process, id)) if process.plan[id].is_line() || ran.contains(phase) => {
+                format!("the run closed, and {phase} had not asked for it")
+            }
+            Ok(_) => format!("{phase} was not entered"),
+        };
+        Problem::at(*number, format!("`{phase} = {answer}` was not used: {why}"))
+    }
+
+    /// `None` for an expectation that a program cannot check.
+    fn judge(&self, expectation: &Expectation, close: &Close, ran: &[String]) -> Option<Result<(), String>> {
+        let happened = match expectation {
+            Expectation::Prose(_) => return None,
+            Expectation::Goal { reached } => (*reached != close.goal_reached)
+                .then(|| format!("{} ({})", Expectation::Goal { reached: close.goal_reached }.words(), close.why)),
+            Expectation::Ran(listed) => {
+                let entered = ran::spoken_of(listed, ran);
+                ran::difference(self, listed, &entered).map(|first| format!("ran {}\n{first}", entered.join(", ")))
+            }
+        };
+        Some(
+            happened.map_or(Ok(()), |happened| Err(format!("expected: {}\nhappened: {happened}", expectation.words()))),
+        )
+    }
+}
+
+/// Puts a stop on the line that has most to do with it.
+fn stopped(case: &Case, script: &Written<'_>, stop: &Stop) -> Problem {
+    match stop {
+        Stop::Unanswered { phase, ask }
+            if matches!(ask.kind, AskKind::Approval | AskKind::Work | AskKind::Condition) =>
+        {
+            let last = case.answers.iter().rfind(|answer| answer.value.0 == *phase);
+            match (script.next(phase), last) {
+                (Some(next), _) => {
+                    Problem::at(next.number, format!("{stop}, and its next answer is `{}`", next.value.1))
+                }
+                (None, Some(last)) => {
+                    Problem::at(last.number, format!("{stop}, and this, its last answer, is used up"))
+                }
+                (None, None) => Problem::at(case.name.number, format!("{stop}, and the case has no answer for it")),
+            }
+        }
+        Stop::Refused { line: Some(line), .. } | Stop::Undelivered { line, .. } => Problem::at(*line, stop.to_string()),
+        _ => Problem::at(case.name.number, stop.to_string()),
+    }
+}
+
+/// What follows the close in a test run's record.
+fn postscript(report: &Report) -> String {
+    let verdict = if report.verdict == Verdict::Passed { "passed" } else { "failed" };
+    let mut text = format!("TEST DONE: {}\noutcome: {verdict}\n", quoted(&report.name));
+    for Judged { expect, result, .. } in &report.expectations {
+        _ = writeln!(text, "{}: {}", result.as_str(), quoted(expect));
+    }
+    text
+}
