@@ -15,12 +15,16 @@ pub struct Answer {
 pub enum Kind {
     Approve,
     Done,
-    Changes { key: Option<String> },
+    Changes {
+        key: Option<String>,
+    },
     Deviate(EdgeName),
     Reject,
     Enter,
     Skip,
     Fail,
+    /// The next tick or event of a run-scoped line or a repeating phase.
+    Event,
 }
 
 /// A point in a run at which a case may speak.
@@ -50,7 +54,7 @@ impl Answer {
         let unknown = || {
             format!(
                 "{} is not an answer; write `approve`, `changes: words`, `changes: [key] words`, `reject: words`, \
-                 `enter`, `skip` or `fail: words`",
+                 `enter`, `skip`, `fail: words` or `event`",
                 quote(text)
             )
         };
@@ -68,6 +72,7 @@ impl Answer {
             Verb::Reject => Kind::Reject,
             Verb::Enter => Kind::Enter,
             Verb::Skip => Kind::Skip,
+            Verb::Event => Kind::Event,
             _ => return Err(unknown()),
         };
         Ok(Self { kind, words })
@@ -79,6 +84,7 @@ impl Answer {
 
     pub fn fits(&self, occasion: Occasion) -> bool {
         match (occasion, &self.kind) {
+            (_, Kind::Event) => false,
             (Occasion::Job { .. }, Kind::Fail) => true,
             (Occasion::Job { is_skippable, .. }, Kind::Skip) => is_skippable,
             (Occasion::Job { is_unattended, .. }, _) => is_unattended && self.deviates(),
@@ -117,6 +123,7 @@ impl fmt::Display for Answer {
             Kind::Enter => "enter",
             Kind::Skip => "skip",
             Kind::Fail => "fail",
+            Kind::Event => "event",
         };
         if self.words.is_empty() { f.write_str(head) } else { write!(f, "{head}: {}", self.words) }
     }

@@ -26,10 +26,16 @@ pub struct Live {
     pub budget: Option<Money>,
 }
 
+pub struct Finished {
+    /// What was done to build the holder's inputs.
+    pub notes: Vec<String>,
+    pub reply: Reply,
+}
+
 pub struct Crew<'a> {
     live: &'a Live,
     holders: Arc<Holders>,
-    jobs: HashMap<(RunId, JobId), JoinHandle<Reply>>,
+    jobs: HashMap<(RunId, JobId), JoinHandle<Finished>>,
     /// Dropping one recalls its job.
     wanted: HashMap<(RunId, JobId), watch::Sender<()>>,
     runs: Vec<RunId>,
@@ -55,7 +61,7 @@ impl<'a> Crew<'a> {
     }
 
     /// Waits for a job's reply. `None` for a job that was not started here.
-    pub fn reply(&mut self, run: RunId, job: JobId) -> Result<Option<Reply>, Error> {
+    pub fn reply(&mut self, run: RunId, job: JobId) -> Result<Option<Finished>, Error> {
         let Some(working) = self.jobs.get_mut(&(run, job)) else { return Ok(None) };
         let mut interruption = self.live.interruption.clone();
         let ended = self.live.runtime.block_on(async {
@@ -67,7 +73,7 @@ impl<'a> Crew<'a> {
         })?;
         self.jobs.remove(&(run, job));
         let crashed = |panic| Reply::Failed { fault: Fault::Crashed, cause: format!("the holder crashed: {panic}") };
-        Ok(Some(ended.unwrap_or_else(crashed)))
+        Ok(Some(ended.unwrap_or_else(|panic| Finished { notes: Vec::new(), reply: crashed(panic) })))
     }
 }
 
@@ -82,21 +88,26 @@ impl Drop for Crew<'_> {
     }
 }
 
-async fn within(limit: SignedDuration, holders: Arc<Holders>, work: Work, mut unwanted: Recall) -> Reply {
+async fn within(limit: SignedDuration, holders: Arc<Holders>, work: Work, mut unwanted: Recall) -> Finished {
     let (run, phase, job, agent) = (work.run, work.phase_id, work.job.job, work.job.to.clone());
     let (keep, recall) = Recall::pair();
-    let mut working = std::pin::pin!(holders.give(work, recall));
+    let mut working = std::pin::pin!(async {
+        let (notes, prepared) = holders.prepare(work, &recall).await;
+        let reply = match prepared {
+            Ok(work) => holders.give(work, recall.clone()).await,
+            Err(reply) => reply,
+        };
+        holders.tidy(&agent, run, phase, job, matches!(reply, Reply::Delivered(_)));
+        Finished { notes, reply }
+    });
     let timed_out = tokio::select! {
         biased;
         () = unwanted.fired() => false,
-        reply = &mut working => {
-            holders.tidy(&agent, run, phase, job, matches!(reply, Reply::Delivered(_)));
-            return reply;
-        }
+        finished = &mut working => return finished,
         () = tokio::time::sleep(Duration::try_from(limit).unwrap_or_default()) => true,
     };
     drop(keep);
     let recalled = working.await;
     let cause = format!("{agent} timed out: it gave no reply in {limit:#}");
-    if timed_out { Reply::Failed { fault: Fault::Timeout, cause } } else { recalled }
+    if timed_out { Finished { reply: Reply::Failed { fault: Fault::Timeout, cause }, ..recalled } } else { recalled }
 }

@@ -157,6 +157,10 @@ impl Generator<'_> {
         let before: Vec<_> = self.process.reach(&[id], Along::WaitsOn).iter().filter(|_| detours > 0).collect();
         let opener = if let Entry::Line { from } = plan[id].entry { from } else { None };
         ways.extend(opener.into_iter().flat_map(|from| self.ways_to(from, detours)));
+        if plan[id].repeat.is_some() {
+            let occurring = ways.iter().map(|way| way.clone().with(&plan[id].name, Answer::new(Kind::Event, "")));
+            ways.extend(occurring.collect::<Vec<_>>());
+        }
         for rare in before.into_iter().rev() {
             let causes: Vec<_> = match plan[rare].entry {
                 Entry::OnCall => {
@@ -207,8 +211,8 @@ impl Generator<'_> {
         let played = trial::play(self.setting, opening, &mut explorer, false)?;
         let close = match played.ending {
             Err(stop) => return Ok(Err(stop.to_string())),
-            Ok(_) if let Some(aim) = aim.filter(|aim| !played.covered.contains(aim)) => {
-                return Ok(Err(self.never_came(aim)));
+            Ok(_) if aim.is_some_and(|aim| !played.covered.contains(&aim)) => {
+                return Ok(Err("no run that was tried came to it".into()));
             }
             Ok(close) => close,
         };
@@ -220,20 +224,6 @@ impl Generator<'_> {
         _ = writeln!(text, "expect: {}", Expectation::Goal { reached: close.goal_reached }.words());
         text += &listing(played.ran.iter().filter(|phase| !phase.contains('/')));
         self.keep(name, &text, wants_record)
-    }
-
-    fn never_came(&self, aim: Aim) -> String {
-        let plan = &self.process.plan;
-        let phase = match aim {
-            Aim::Phase(id) | Aim::Gate(id, _) => Some(id),
-            Aim::Edge(index) => plan.edges[index as usize].from,
-        };
-        match phase.map(|id| &plan[id]) {
-            Some(line) if line.is_line() && !matches!(aim, Aim::Phase(_)) => {
-                format!("{} works only on a tick or an event, and none came before the close", line.name)
-            }
-            _ => "every run that was tried closed without coming to it".into(),
-        }
     }
 
     fn keep(&mut self, name: &str, text: &str, wants_record: bool) -> Result<Result<(), String>, Error> {

@@ -113,7 +113,8 @@ impl<'a> Setting<'a> {
         for name in path.split('/') {
             let process = found.last().map_or(Ok(&*self.process), |&(outer, id)| self.run_by(outer, id))?;
             let id = process.find(name).ok_or_else(|| {
-                let near = process.plan.phases.iter().find(|phase| slips(name, &phase.name, 2).is_some());
+                let near =
+                    process.plan.phases.iter().find(|phase| slips(name, &phase.name, 2.min(name.len() / 3)).is_some());
                 let hint = near.map_or(String::new(), |phase| format!("; did you mean `{}`?", phase.name));
                 format!("{} has no phase `{name}`{hint}", process.plan.id)
             })?;

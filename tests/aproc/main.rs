@@ -12,6 +12,12 @@ mod ir;
 mod layers;
 #[cfg(feature = "runner")]
 mod site;
+#[cfg(feature = "runner")]
+mod suite;
+#[cfg(feature = "runner")]
+mod suite_files;
+#[cfg(feature = "runner")]
+mod suite_real_documents;
 mod support;
 
 #[cfg(feature = "runner")]

@@ -153,7 +153,7 @@ impl Trial<'_> {
             if let Some(close) = &self.desk.run(root)?.state.close {
                 return Ok(close.clone());
             }
-            if !self.call_for_phase()? {
+            if !self.volunteer()? {
                 let task = self.agenda.pop().ok_or(Halt::Stop(Stop::Stalled))?;
                 self.carry_out(task)?;
             }

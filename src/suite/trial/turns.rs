@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::agenda::{Rank, Task};
 use super::{FAILED_BY_CASE, Halt, Nested, Stop, Trial, is_by_case};
 use crate::engine::{Input, Message, Pause, Refusal, Reply, Stage};
@@ -58,8 +60,7 @@ impl Trial<'_> {
             Task::Ask { .. } => Ok(()),
             Task::Wake { run, phase, until } => {
                 if matches!(self.desk.run(run)?[phase].stage, Stage::Held { until: due, .. } if due == until) {
-                    self.now = self.now.max(until);
-                    self.commit(|desk| desk.carry_on(run))?;
+                    self.jump(run, until)?;
                 }
                 Ok(())
             }
@@ -101,7 +102,7 @@ impl Trial<'_> {
             Some(answer) if is_inner || !answer.value.deviates() => return self.answer(place, &answer, occasion),
             None if is_inner => return Ok(()),
             deviation => {
-                let reply = self.reply(run, &path, &out)?;
+                let reply = self.reply(run, phase, &out)?;
                 let is_delivery = matches!(reply, Reply::Delivered(_) | Reply::StoodIn { .. });
                 (reply, deviation.filter(|_| is_delivery))
             }
@@ -121,18 +122,21 @@ impl Trial<'_> {
         }
     }
 
-    fn reply(&mut self, run: RunId, path: &str, job: &Job) -> Result<Reply, Halt> {
-        if let Some(reply) = self.crew.as_mut().map(|crew| crew.reply(run, job.job)).transpose()?.flatten() {
-            return Ok(reply);
+    fn reply(&mut self, run: RunId, phase: PhaseId, job: &Job) -> Result<Reply, Halt> {
+        if let Some(finished) = self.crew.as_mut().map(|crew| crew.reply(run, job.job)).transpose()?.flatten() {
+            for note in finished.notes {
+                self.commit(|desk| desk.give(run, Input::Prepared { phase, job: job.job, note }, None))?;
+            }
+            return Ok(finished.reply);
         }
-        let simulated = self.crew.is_none();
+        let (path, simulated) = (self.path(run, phase), self.crew.is_none());
         let made_up = || simulated.then(|| format!("a simulated delivery of {path}"));
-        let Some(words) = self.script.stand_in(path, job.outside).or_else(made_up) else {
+        let Some(words) = self.script.stand_in(&path, job.outside).or_else(made_up) else {
             let why = match self.setting.placeholders.contains(&job.to) {
                 true => format!("nobody in the workspace holds the role \"{}\"", job.to),
                 false => format!("its agent {} reaches outside", job.to),
             };
-            return Err(Halt::Stop(Stop::Outside { phase: path.to_owned(), why }));
+            return Err(Halt::Stop(Stop::Outside { phase: path, why }));
         };
         Ok(Reply::StoodIn { words, simulated })
     }
@@ -183,36 +187,45 @@ impl Trial<'_> {
             }
             _ => return Err(Halt::Stop(Stop::Unanswered { phase: path, ask })),
         };
-        self.say(place, assumed.clone())?.map_err(|reason| self.refusal(place, None, assumed, reason))
+        self.say(place, None, assumed)
     }
 
-    /// Nothing asks about an on-call phase, so its `enter` is given once every answer above it is used.
-    pub(super) fn call_for_phase(&mut self) -> Result<bool, Halt> {
-        let Some(Line { number, value: (path, answer @ Answer { kind: Kind::Enter, .. }) }) = self.script.upcoming()
-        else {
-            return Ok(false);
-        };
+    /// Nothing asks for an on-call phase's `enter` or for an `event`, so each is given once every answer
+    /// above it is used. Returns whether one was.
+    pub(super) fn volunteer(&mut self) -> Result<bool, Halt> {
+        let Some(Line { number, value: (path, answer) }) = self.script.upcoming() else { return Ok(false) };
         let (prefix, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         let Some(&id) = self.latest.get(prefix) else { return Ok(false) };
         let run = self.desk.run(id)?;
-        let is_callable = |&phase: &PhaseId| run.process.plan[phase].entry == Entry::OnCall && !run[phase].is_open();
-        let Some(phase) = run.process.find(name).filter(is_callable).filter(|_| run.state.close.is_none()) else {
-            return Ok(false);
+        let Some(phase) = run.process.find(name).filter(|_| run.state.close.is_none()) else { return Ok(false) };
+        let tick = match answer.kind {
+            Kind::Enter if run.process.plan[phase].entry == Entry::OnCall && !run[phase].is_open() => None,
+            Kind::Event if run[phase].stage == Stage::Resting => run[phase].pass.next_tick,
+            _ => return Ok(false),
         };
-        let answer = Line { number: *number, value: answer.clone() };
-        self.answer(Place { run: id, phase: Some(phase), ask: None }, &answer, Occasion::Condition)?;
+        let (path, line, answer) = (path.clone(), *number, answer.clone());
+        self.script.spend(&path, &answer);
+        match tick {
+            Some(tick) => self.jump(id, tick)?,
+            None => self.say(Place { run: id, phase: Some(phase), ask: None }, Some(line), answer.to_string())?,
+        }
         Ok(true)
+    }
+
+    fn jump(&mut self, run: RunId, to: Timestamp) -> Result<(), Error> {
+        self.now = self.now.max(to);
+        self.commit(|desk| desk.carry_on(run))
     }
 
     fn answer(&mut self, place: Place, answer: &Line<Answer>, occasion: Occasion) -> Result<(), Halt> {
         self.script.spend(&self.path(place.run, place.phase), &answer.value);
-        let heard = self.say(place, answer.value.message(occasion))?;
-        heard.map_err(|reason| self.refusal(place, Some(answer.number), answer.value.to_string(), reason))
+        self.say(place, Some(answer.number), answer.value.message(occasion))
     }
 
-    fn say(&mut self, place: Place, text: String) -> Result<Result<(), Refusal>, Error> {
-        let message = self.addressed(place, text);
-        Ok(self.commit(|desk| desk.send(place.run, None, message))?.heard.map(drop))
+    fn say(&mut self, place: Place, line: Option<u32>, text: String) -> Result<(), Halt> {
+        let message = self.addressed(place, text.clone());
+        let heard = self.commit(|desk| desk.send(place.run, None, message))?.heard;
+        heard.map(drop).map_err(|reason| self.refusal(place, line, text, reason))
     }
 
     fn refusal(&self, place: Place, line: Option<u32>, said: String, reason: Refusal) -> Halt {
