@@ -26,6 +26,14 @@ pub struct Live {
     pub budget: Option<Money>,
 }
 
+impl Live {
+    /// Lets the runtime notice an interruption that came while no holder was being waited for.
+    pub(super) fn require_uninterrupted(&self) -> Result<(), Error> {
+        self.runtime.block_on(tokio::task::yield_now());
+        if self.interruption.has_fired() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
 pub struct Finished {
     /// What was done to build the holder's inputs.
     pub notes: Vec<String>,

@@ -8,22 +8,17 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::answer::{Answer, Kind};
 use super::case::Expectation;
+use super::courses::courses;
 use super::coverage::{Decision, covered};
 use super::explorer::{Course, Explorer, stand_in_words};
 use super::trial::{self, Opening};
 use super::{Aim, Case, Error, Report, Setting};
-use crate::engine::{Along, Process, fits};
+use crate::engine::{Process, fits};
 use crate::event::{Content, slug};
-use crate::message::EdgeName;
-use crate::plan::{Edge, Entry, Item, PhaseId};
+use crate::plan::{Entry, Item};
 use crate::store::at;
 
-/// How many ways to one aim are tried before it is given up.
-const COURSES_TRIED: usize = 24;
-/// How many failures or deviations may lead up to an aim.
-const DETOURS: usize = 3;
 const LINE_WIDTH: usize = 100;
 
 #[derive(Debug, Default, Serialize)]
@@ -97,7 +92,7 @@ impl Generator<'_> {
     /// The inner error says why the aim was not reached.
     fn pursue(&mut self, aim: Aim, wants_record: bool) -> Result<Result<(), String>, Error> {
         let (name, mut first_reason) = (self.case_name(aim), None);
-        for course in self.courses(aim) {
+        for course in courses(self.process, aim) {
             match self.attempt(&name, course, Some(aim), wants_record)? {
                 Ok(()) => return Ok(Ok(())),
                 Err(why) => first_reason = first_reason.or(Some(why)),
@@ -117,83 +112,6 @@ impl Generator<'_> {
         });
         let mut numbered = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}-{number}")));
         numbered.find(|name| !self.names.contains(name)).unwrap_or_default()
-    }
-
-    fn courses(&self, aim: Aim) -> Vec<Course> {
-        let plan = &self.process.plan;
-        let at = |id: PhaseId, answer: Option<Answer>| {
-            let name = &plan[id].name;
-            let before = self.process.reach(&[id], Along::Needs);
-            let needed: BTreeSet<_> = before.iter().map(|id| plan[id].name.to_string()).collect();
-            let courses = self.ways_to(id, DETOURS).into_iter();
-            let answered =
-                courses.map(move |course| answer.iter().cloned().fold(course, |to, said| to.with(name, said)));
-            // Another branch that is entered may stand in the way, so each is also tried with the fewest.
-            answered.flat_map(move |course| [course.clone(), Course { enters: Some(needed.clone()), ..course }])
-        };
-        let courses: Box<dyn Iterator<Item = Course>> = match aim {
-            Aim::Phase(id) | Aim::Gate(id, Decision::Approve) => Box::new(at(id, None)),
-            Aim::Gate(id, Decision::Reject) => Box::new(at(id, Some(Answer::new(Kind::Reject, "this must not go on")))),
-            Aim::Gate(id, Decision::Changes) => {
-                let plain = Answer::new(Kind::Changes { key: None }, "this needs more work");
-                let edges = self.process.edges_from(id).map(|(_, edge)| self.taking(edge));
-                Box::new([plain].into_iter().chain(edges).flat_map(move |answer| at(id, Some(answer))))
-            }
-            Aim::Edge(index) => {
-                let edge = &plan.edges[index as usize];
-                let is_source = move |id: &PhaseId| edge.from.map_or(*id != edge.to, |from| from == *id);
-                let sources = plan.ids().filter(is_source).chain(edge.from.is_none().then_some(edge.to));
-                Box::new(sources.flat_map(|id| at(id, Some(self.taking(edge)))))
-            }
-        };
-        courses.take(COURSES_TRIED).collect()
-    }
-
-    /// Courses that may enter a phase: the plain one, and then those that bring about something at or
-    /// before it that is never entered in its turn.
-    fn ways_to(&self, id: PhaseId, detours: usize) -> Vec<Course> {
-        let plan = &self.process.plan;
-        let mut ways = vec![Course::default()];
-        let before: Vec<_> = self.process.reach(&[id], Along::WaitsOn).iter().filter(|_| detours > 0).collect();
-        let opener = if let Entry::Line { from } = plan[id].entry { from } else { None };
-        ways.extend(opener.into_iter().flat_map(|from| self.ways_to(from, detours)));
-        if plan[id].repeat.is_some() {
-            let occurring = ways.iter().map(|way| way.clone().with(&plan[id].name, Answer::new(Kind::Event, "")));
-            ways.extend(occurring.collect::<Vec<_>>());
-        }
-        for rare in before.into_iter().rev() {
-            let causes: Vec<_> = match plan[rare].entry {
-                Entry::OnCall => {
-                    ways.push(Course::default().with(&plan[rare].name, Answer::new(Kind::Enter, "")));
-                    Vec::new()
-                }
-                Entry::Exception => {
-                    let fail = Answer::new(Kind::Fail, "it could not be finished");
-                    plan[rare].waits.iter().map(|wait| (wait.phase, fail.clone())).collect()
-                }
-                _ => continue,
-            };
-            let edges = plan.edges.iter().filter(|edge| edge.to == rare);
-            for (source, answer) in
-                causes.into_iter().chain(edges.filter_map(|edge| Some((edge.from?, self.taking(edge)))))
-            {
-                if ways.len() >= COURSES_TRIED {
-                    return ways;
-                }
-                let earlier = self.ways_to(source, detours - 1).into_iter().take(DETOURS);
-                ways.extend(earlier.map(|way| way.with(&plan[source].name, answer.clone())));
-            }
-        }
-        ways
-    }
-
-    fn taking(&self, edge: &Edge) -> Answer {
-        let name = |id: PhaseId| self.process.plan[id].name.to_string();
-        let kind = match &edge.key {
-            Some(key) => Kind::Changes { key: Some(key.clone()) },
-            None => Kind::Deviate(EdgeName::Ends { from: edge.from.map_or("any".into(), name), to: name(edge.to) }),
-        };
-        Answer::new(kind, &format!("the run goes to {}", name(edge.to)))
     }
 
     /// Follows a course, and writes it as a case if it closes, meets the aim and passes.

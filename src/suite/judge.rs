@@ -11,7 +11,7 @@ use super::setting::GOAL;
 use super::trial::{self, Opening, Played, Stop};
 use super::{Case, Error, Problem, Report, Setting, Verdict, ran};
 use crate::engine::Process;
-use crate::event::{AskKind, Close};
+use crate::event::{AskKind, Close, Outcome};
 use crate::message::EdgeName;
 use crate::plan::{Form, PhaseId};
 use crate::record::quoted;
@@ -36,7 +36,7 @@ impl Setting<'_> {
             Err(stop) => report.problems.push(stopped(case, &script, stop)),
         }
         for Line { number, value: expectation } in &case.expectations {
-            let outcome = ending.as_ref().ok().and_then(|close| self.judge(expectation, close, &ran));
+            let outcome = ending.as_ref().ok().and_then(|close| self.judge(case, expectation, close, &ran));
             let result = match outcome {
                 None => Finding::NotChecked,
                 Some(Ok(())) => Finding::Met,
@@ -131,11 +131,16 @@ impl Setting<'_> {
     }
 
     /// `None` for an expectation that a program cannot check.
-    fn judge(&self, expectation: &Expectation, close: &Close, ran: &[String]) -> Option<Result<(), String>> {
+    fn judge(
+        &self,
+        case: &Case,
+        expectation: &Expectation,
+        close: &Close,
+        ran: &[String],
+    ) -> Option<Result<(), String>> {
         let happened = match expectation {
             Expectation::Prose(_) => return None,
-            Expectation::Goal { reached } => (*reached != close.goal_reached)
-                .then(|| format!("{} ({})", Expectation::Goal { reached: close.goal_reached }.words(), close.why)),
+            Expectation::Goal { reached } => (*reached != close.goal_reached).then(|| how_it_closed(case, close)),
             Expectation::Ran(listed) => {
                 let entered = ran::spoken_of(listed, ran);
                 ran::difference(self, listed, &entered).map(|first| format!("ran {}\n{first}", entered.join(", ")))
@@ -145,6 +150,17 @@ impl Setting<'_> {
             happened.map_or(Ok(()), |happened| Err(format!("expected: {}\nhappened: {happened}", expectation.words()))),
         )
     }
+}
+
+fn how_it_closed(case: &Case, close: &Close) -> String {
+    let is_judged = case.answers.iter().any(|answer| answer.value.0 == GOAL);
+    let why = match close {
+        Close { outcome: Outcome::Completed, goal_reached: false, .. } if !is_judged => {
+            "the run left its ordinary path, so the owner is asked; `answer: goal = approve` says that it is met"
+        }
+        _ => &close.why,
+    };
+    format!("{} ({why})", Expectation::Goal { reached: close.goal_reached }.words())
 }
 
 /// Puts a stop on the line that has most to do with it.

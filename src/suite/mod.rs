@@ -5,6 +5,7 @@
 
 mod answer;
 mod case;
+mod courses;
 mod coverage;
 mod crew;
 mod explorer;

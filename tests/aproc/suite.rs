@@ -225,6 +225,7 @@ fn a_deviation_from_a_phase_with_no_gate_is_taken_before_its_successor_starts() 
     passes(&site, "answer: b = b -> a: again\nexpect: ran a, b, a, b, c");
     // After a forward edge the goal is asked, and silence is a no.
     passes(&site, "answer: a = changes: [hurry] now\nexpect: ran a, c\nexpect: goal not reached");
+    assert_problem(&test(&site, 1, "answer: a = hurry: now\nexpect: goal reached", &[]), 3, "`answer: goal = approve`");
     passes(&site, "answer: a = hurry: now\nanswer: goal = approve\nexpect: goal reached");
 }
 
@@ -391,7 +392,7 @@ fn only_a_priced_agent_that_really_runs_needs_a_budget() {
 #[test]
 fn a_real_holder_is_given_its_mapped_inputs() {
     let phases = [phase("a", "writer", "autonomous", "trigger"), phase("b", "writer", "autonomous", "a")];
-    let typed = "extensions:\n  agentprocesses.ai/ext/typed-handoffs v2\n    map a -> b [code]: from lots path lots.0 as text\n";
+    let typed = "extensions:\n  agentprocesses.ai/ext/typed-handoffs v2\n    map a -> b [code]: from lots path lots.0 as value\n";
     let site = worked(&phases, "handoffs:\n  a -> b [lots]: the lots\n");
     site.write("p.process.txt", site.read("p.process.txt") + typed);
     let report = test(&site, 0, r#"stand-in: a = {"lots": ["L7", "L8"]}"#, &["--record"]);

@@ -42,6 +42,10 @@ impl Agenda {
         self.tasks.insert((rank, self.added), task);
     }
 
+    pub fn has_work(&self) -> bool {
+        self.tasks.keys().next().is_some_and(|(rank, _)| *rank == Rank::Work)
+    }
+
     pub fn pop(&mut self) -> Option<Task> {
         self.tasks.pop_first().map(|(_, task)| task)
     }

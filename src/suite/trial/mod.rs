@@ -15,7 +15,7 @@ use self::agenda::Agenda;
 use super::crew::Crew;
 use super::ran::Trail;
 use super::script::Script;
-use super::{Aim, Error, Setting};
+use super::{Aim, Error, Live, Setting};
 use crate::engine::{Process, Trigger};
 use crate::event::{Ask, AskKind, Close, Content, Fact, Failure, Fault, Identified, RunId, Sender, spelling};
 use crate::runner::{self, Committed, Desk, Opened};
@@ -110,6 +110,7 @@ pub fn play(
     script: &mut dyn Script,
     wants_record: bool,
 ) -> Result<Played, Error> {
+    setting.live.map_or(Ok(()), Live::require_uninterrupted)?;
     let folder = tempfile::tempdir().map_err(at(&std::env::temp_dir()))?;
     let mut trial = Trial {
         setting,

@@ -203,6 +203,10 @@ impl Trial<'_> {
             Kind::Event if run[phase].stage == Stage::Resting => run[phase].pass.next_tick,
             _ => return Ok(false),
         };
+        // A job that is out when the clock jumps would time out.
+        if tick.is_some() && self.agenda.has_work() {
+            return Ok(false);
+        }
         let (path, line, answer) = (path.clone(), *number, answer.clone());
         self.script.spend(&path, &answer);
         match tick {
