@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::state::Deadline;
 use super::{Pause, Run, Turn};
 use crate::digest::Digest;
-use crate::event::{Answer, Ask, AskId, AskKind, Content, Fact, People, Piece, spelling};
+use crate::event::{Ask, AskId, AskKind, Content, Fact, People, Piece, spelling};
 use crate::money::Money;
 use crate::plan::{Level, Name, PhaseId, Role};
 
@@ -42,11 +42,6 @@ impl Question {
     }
 }
 
-/// What several people agree on when they give one answer to one ask.
-pub fn matter(answer: Answer, ask: AskId) -> String {
-    format!("{} to ask {ask}", spelling(&answer))
-}
-
 /// Something put in front of a person with an ask.
 #[derive(Serialize)]
 pub struct Material<'a> {
@@ -56,15 +51,6 @@ pub struct Material<'a> {
 }
 
 impl Run {
-    /// The people asked, less those whose yes or done is already counted.
-    pub fn yet_to_answer(&self, ask: &Ask) -> Vec<Name> {
-        let counted =
-            [Answer::Yes, Answer::Done].into_iter().filter_map(|answer| self.state.votes.get(&matter(answer, ask.ask)));
-        let counted: Vec<_> = counted.flatten().map(|vote| &vote.by).collect();
-        let rest: Vec<_> = ask.on.names.iter().filter(|name| !counted.contains(name)).cloned().collect();
-        if rest.is_empty() { ask.on.names.clone() } else { rest }
-    }
-
     /// What the owner should know, though nothing waits on it.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         let (plan, state) = (&self.process.plan, &self.state);
@@ -103,7 +89,12 @@ impl Run {
                 item.content.iter().for_each(|content| show_content(format!("carried {}", item.key), content));
             }
         }
-        for delivery in pass.inputs.iter().map(|handed| &handed.delivery) {
+        self.state.joined.iter().for_each(|(by, content)| show_content(format!("joined by {by}"), content));
+        // Whether to enter a phase is judged on what came before it.
+        let before =
+            self.process.plan[id].needs.iter().filter(|&&need| pass.entered.is_none() && self[need].has_delivered());
+        let before = before.filter_map(|&need| self[need].result.as_ref());
+        for delivery in pass.inputs.iter().map(|handed| &handed.delivery).chain(before) {
             delivery.passed.iter().for_each(|passage| show(format!("from {}", passage.from), &passage.words, &[]));
             show(format!("from {}", delivery.from), &delivery.content.words, &delivery.content.pieces);
         }
@@ -121,11 +112,13 @@ impl Turn<'_> {
     }
 
     pub(super) fn addressee(&self, question: &Question) -> People {
-        match question {
-            Question::Approval(people) | Question::Work(people) => people.clone(),
-            // A run that needs nobody may have no owner, and its instructor can still send again or stop.
-            _ => self.roles().owner().unwrap_or_else(|| People::one(self.run.state.start.by.name.clone())),
-        }
+        let people = match question {
+            Question::Approval(people) | Question::Work(people) => Some(people.clone()),
+            Question::Budget { .. } => self.roles().payer(),
+            _ => self.roles().owner(),
+        };
+        // A run that needs nobody may have no owner, and its instructor can still send again or stop.
+        people.unwrap_or_else(|| People::one(self.run.state.start.by.name.clone()))
     }
 
     pub(super) fn wording(&self, phase: Option<PhaseId>, question: &Question) -> String {
@@ -147,7 +140,9 @@ impl Turn<'_> {
         let (name, words, pass) = (&plan[id].name, &plan[id].words, &self.run[id].pass);
         let about = if words.is_empty() { name.to_string() } else { format!("{name}: {words}") };
         match question {
-            Question::Approval(_) if self.run.level(id) == Level::Never => format!("Decide {about}"),
+            Question::Approval(_) if self.run.level(id) == Level::Never => {
+                format!("Your decision is needed at {about}")
+            }
             Question::Approval(_) => format!("Approve the delivery of {about}"),
             Question::Work(_) if pass.drafted => {
                 format!("Act on the draft for {about}. The draft itself is not handed on")
