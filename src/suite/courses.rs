@@ -21,7 +21,7 @@ pub fn courses(process: &Process, aim: Aim) -> Vec<Course> {
     let at = |id: PhaseId, answer: Option<Answer>| {
         let name = &plan[id].name;
         let before = process.reach(&[id], Along::Needs);
-        let needed: BTreeSet<_> = before.iter().map(|id| plan[id].name.to_string()).collect();
+        let needed: BTreeSet<_> = before.iter().map(|&id| plan[id].name.to_string()).collect();
         let courses = ways_to(process, id, DETOURS).into_iter();
         let answered = courses.map(move |course| answer.iter().cloned().fold(course, |to, said| to.with(name, said)));
         // Another branch that is entered may stand in the way, so each is also tried with the fewest.
@@ -50,7 +50,7 @@ pub fn courses(process: &Process, aim: Aim) -> Vec<Course> {
 fn ways_to(process: &Process, id: PhaseId, detours: usize) -> Vec<Course> {
     let plan = &process.plan;
     let mut ways = vec![Course::default()];
-    let before: Vec<_> = process.reach(&[id], Along::WaitsOn).iter().filter(|_| detours > 0).collect();
+    let before = if detours > 0 { process.reach(&[id], Along::WaitsOn) } else { BTreeSet::new() };
     let opener = if let Entry::Line { from } = plan[id].entry { from } else { None };
     ways.extend(opener.into_iter().flat_map(|from| ways_to(process, from, detours)));
     if plan[id].repeat.is_some() {

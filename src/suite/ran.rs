@@ -80,7 +80,7 @@ fn ordered_with<'a>(setting: &'a Setting<'_>, path: &str) -> impl Fn(&&str) -> b
         let mut pairs = parts.iter().zip(other.split('/'));
         let fork = pairs.find(|((process, id, _), name)| *process.plan[*id].name != **name);
         fork.is_none_or(|((process, _, related), name)| {
-            process.find(name).is_some_and(|other| related.iter().any(|reached| reached.has(other)))
+            process.find(name).is_some_and(|other| related.iter().any(|reached| reached.contains(&other)))
         })
     }
 }

@@ -390,6 +390,20 @@ fn only_a_priced_agent_that_really_runs_needs_a_budget() {
 }
 
 #[test]
+fn words_stand_for_an_item_of_any_type_and_a_case_may_share_an_agent_s_name() {
+    let site = worked(&[phase("a", "whoever starts the run", "never", "trigger")], "");
+    site.edit("p.process.txt", "owner: dana", "owner: whoever starts the run");
+    site.edit("p.process.txt", "trigger: asked", "trigger: asked\n  carries: scan - the form, required");
+    let typed = "extensions:\n  agentprocesses.ai/ext/typed-handoffs v2\n    scan: application/pdf\n";
+    site.write("p.process.txt", site.read("p.process.txt") + typed);
+    site.write(
+        "c.test.txt",
+        case(&site, "writer", "carried: scan = a form\nanswer: a = approve\nexpect: goal reached"),
+    );
+    site.expect(0, &["test"]);
+}
+
+#[test]
 fn a_real_holder_is_given_its_mapped_inputs() {
     let phases = [phase("a", "writer", "autonomous", "trigger"), phase("b", "writer", "autonomous", "a")];
     let typed = "extensions:\n  agentprocesses.ai/ext/typed-handoffs v2\n    map a -> b [code]: from lots path lots.0 as value\n";
