@@ -14,6 +14,12 @@ mod layers;
 mod running;
 #[cfg(feature = "runner")]
 mod site;
+#[cfg(feature = "runner")]
+mod suite;
+#[cfg(feature = "runner")]
+mod suite_files;
+#[cfg(feature = "runner")]
+mod suite_real_documents;
 mod support;
 
 #[cfg(feature = "runner")]

@@ -46,8 +46,9 @@ pub struct StatusArgs {
     limit: u32,
     #[arg(long)]
     json: bool,
-    #[command(flatten)]
-    speaker: Speaker,
+    /// Accepted as it is by the other commands; anybody who can read the workspace sees the same status
+    #[arg(long = "as", value_name = "NAME", hide = true)]
+    _speaker: Option<String>,
     #[command(flatten)]
     place: Place,
 }
@@ -57,7 +58,7 @@ pub fn status(args: &StatusArgs) -> Result<Exit, Failure> {
     let Some(run) = args.run else { return list(args, &workspace) };
     let (mut status, _) =
         desk_for(&workspace, run)?.transact(Timestamp::now, |desk| desk.full_status(run)).map_err(failure)?;
-    show::add_commands(&mut status, &workspace, &args.speaker.sender(&workspace)?.name);
+    show::add_commands(&mut status, &workspace);
     print(if args.json { json::to_text(&status)? } else { show::status(&status) })?;
     Ok(show::exit(&status))
 }
@@ -146,6 +147,9 @@ pub struct VerifyArgs {
     /// Fail unless the close is signed with this public key
     #[arg(long, value_name = "PUBLIC-KEY")]
     key: Option<String>,
+    /// With --key, accept that pieces are missing where they are said to be purged; no signature covers a purge
+    #[arg(long, requires = "key")]
+    allow_purged: bool,
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -166,6 +170,10 @@ pub fn verify(args: &VerifyArgs) -> Result<Exit, Failure> {
                 format!("its close is signed by another key, {other}")
             });
             Err(Error::Broken { run: first.run, flaw: Flaw::Other(why) })
+        }
+        (Some(first), Some(_)) if !args.allow_purged && runs.iter().any(|run| run.purged > 0) => {
+            let why = "pieces are missing and said to be purged, which nobody signed; --allow-purged accepts that";
+            Err(Error::Broken { run: first.run, flaw: Flaw::Other(why.into()) })
         }
         _ => Ok(runs),
     };

@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::path::Path;
 
+use super::place::account;
 use crate::cli::Exit;
 use crate::event::{Outcome, spelling};
 use crate::record::quoted;
@@ -25,7 +26,8 @@ pub fn exit(status: &Status) -> Exit {
 /// Writes `aproc` command lines that work from the current folder.
 pub fn commands(workspace: &Workspace) -> impl Fn(&[&str]) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    let root = workspace.root.strip_prefix(&here).unwrap_or(&workspace.root).to_string_lossy();
+    let nearer = workspace.root.strip_prefix(&here).ok().filter(|path| !path.to_string_lossy().starts_with('-'));
+    let root = nearer.unwrap_or(&workspace.root).to_string_lossy();
     let is_elsewhere = Workspace::locate(Path::new(".")).as_ref() != Some(&workspace.root);
     move |words| {
         let place = ["-w", &root].into_iter().filter(|_| is_elsewhere);
@@ -33,8 +35,8 @@ pub fn commands(workspace: &Workspace) -> impl Fn(&[&str]) -> String {
     }
 }
 
-pub fn add_commands(status: &mut Status, workspace: &Workspace, me: &str) {
-    let run = status.run.to_string();
+pub fn add_commands(status: &mut Status, workspace: &Workspace) {
+    let (run, me) = (status.run.to_string(), workspace.directory.spelling(&account()));
     let line = commands(workspace);
     for waiting in &mut status.waiting {
         let ask = waiting.ask.map(|ask| ask.to_string()).unwrap_or_default();
@@ -72,7 +74,7 @@ pub fn status(status: &Status) -> String {
             .map(|job| format!("{} is with {} since {:.0}", job.phase, job.holder, job.since))
             .collect(),
         status.committed.iter().map(|spent| format!("committed: {spent}")).collect(),
-        Vec::from_iter((!status.open.is_empty()).then(|| format!("open: {}", status.open.join(", ")))),
+        Vec::from_iter((!status.open.is_empty()).then(|| format!("left out or undone: {}", status.open.join(", ")))),
         status.notes.iter().map(|note| format!("note: {note}")).collect::<Vec<String>>(),
     ];
     lines.iter().flatten().for_each(|line| _ = writeln!(text, "  {}", quoted(line)));
