@@ -56,6 +56,7 @@ pub struct Finder {
     named: Option<PathBuf>,
     indexes: HashMap<Scope, Index>,
     subjects: HashMap<PathBuf, Arc<Subject>>,
+    pinned: HashMap<PathBuf, bool>,
 }
 
 impl Finder {
@@ -107,21 +108,34 @@ impl Finder {
     }
 
     /// The documents with the case's id in the first place that has any: its own folder, the one above,
-    /// and the workspace. Where some of them have its digest, only those.
+    /// and the workspace. Its digest rules out other versions, but never one that may have replaced the one
+    /// it pins: an old copy must not pass for a document that has changed.
     fn candidates(&mut self, case: &Case) -> Vec<Arc<Subject>> {
         let path = real(&case.path);
         let near = path.ancestors().skip(1).take(2).map(|folder| Scope::In(folder.to_owned()));
         for scope in near.chain(self.root(&path).map(Scope::Under)) {
             let paths = self.index(scope).documents.get(case.process()).cloned().unwrap_or_default();
             let mut found: Vec<_> = paths.iter().filter_map(|path| self.subject(path).ok()).collect();
-            if found.iter().any(|subject| subject.has_digest(case.digest.value)) {
-                found.retain(|subject| subject.has_digest(case.digest.value));
+            if let Some(pinned) = found.iter().find(|subject| subject.has_digest(case.digest.value)).cloned() {
+                found.retain(|other| {
+                    other.has_digest(case.digest.value) || (other.document.version >= pinned.document.version && !self.is_pinned(other))
+                });
             }
             if !found.is_empty() {
                 return found;
             }
         }
         Vec::new()
+    }
+
+    /// Whether some case was written for a document as it stands.
+    fn is_pinned(&mut self, subject: &Subject) -> bool {
+        let digest = |path: &PathBuf| Some(Case::read(path, &files::read_text(path).ok()?).ok()?.digest.value);
+        if !self.pinned.contains_key(&subject.real_path) {
+            let is_pinned = self.cases_near(subject).iter().filter_map(digest).any(|digest| subject.has_digest(digest));
+            self.pinned.insert(subject.real_path.clone(), is_pinned);
+        }
+        self.pinned[&subject.real_path]
     }
 
     pub fn document_for(&mut self, case: &Case) -> Result<Arc<Subject>, Problem> {
@@ -139,7 +153,7 @@ impl Finder {
                 let paths: Vec<_> = several.iter().map(|subject| subject.document.path.display().to_string()).collect();
                 let paths = paths.join(", ");
                 format!(
-                    "several documents have the id {id}, and the digest does not pick one: {paths}; name the one to test"
+                    "this case could be for any of {paths}, which all have the id {id}; name the one to test"
                 )
             }
         };

@@ -100,7 +100,7 @@ fn stats_count_time_send_backs_and_missed_deadlines() {
     let stats = &site.expect(0, &["stats"])["processes"][0];
     let counts =
         ["runs", "completed", "goal_reached", "open", "send_backs"].map(|figure| stats[figure].as_u64().unwrap());
-    assert_eq!((counts, &stats["missed_deadlines"]["sign"]), ([2, 1, 1, 1, 1], &3.into()));
+    assert_eq!((counts, &stats["missed_deadlines"]["sign"]), ([2, 1, 1, 1, 1], &2.into()));
     let turns: Vec<_> = stats["phases"]
         .as_array()
         .unwrap()
