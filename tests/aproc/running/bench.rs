@@ -102,7 +102,8 @@ pub struct Bench {
     pub run: RunId,
     /// Every send so far.
     pub sent: Vec<Work>,
-    latest: HashMap<String, usize>,
+    /// For each phase, where its sends are in `sent`.
+    by_phase: HashMap<String, Vec<usize>>,
     folder: TempDir,
 }
 
@@ -137,7 +138,7 @@ impl Bench {
             now: START.parse().unwrap(),
             run: RunId(0),
             sent: Vec::new(),
-            latest: HashMap::new(),
+            by_phase: HashMap::new(),
             folder,
         }
     }
@@ -163,7 +164,7 @@ impl Bench {
     pub fn transact<T>(&mut self, work: impl FnOnce(&mut Desk, &Document) -> Result<T, Error>) -> T {
         let (value, committed) = self.desk.transact(|| self.now, |desk| work(desk, &self.document)).unwrap();
         for work in committed.sends {
-            self.latest.insert(work.phase().name.to_string(), self.sent.len());
+            self.by_phase.entry(work.phase().name.to_string()).or_default().push(self.sent.len());
             self.sent.push(work);
         }
         value
@@ -195,7 +196,7 @@ impl Bench {
     /// The latest work sent for a phase.
     #[track_caller]
     pub fn work(&self, phase: &str) -> &Work {
-        &self.sent[*self.latest.get(phase).expect("the phase was never sent")]
+        &self.sent[*self.by_phase.get(phase).and_then(|sends| sends.last()).expect("the phase was never sent")]
     }
 
     /// The words that the latest work for a phase was handed.
@@ -204,7 +205,7 @@ impl Bench {
     }
 
     pub fn sends(&self, phase: &str) -> usize {
-        self.sent.iter().filter(|work| *work.phase().name == *phase).count()
+        self.by_phase.get(phase).map_or(0, Vec::len)
     }
 
     pub fn reply_to(&mut self, work: &Work, reply: Reply) {

@@ -8,22 +8,24 @@ const SMALL: usize = 150;
 /// Far above linear growth on a busy machine, and far below quadratic.
 const MOST_GROWTH: u32 = 3;
 
-/// The quickest stretch near the middle of `steps` steps: a busy machine only ever slows one down.
-fn pace(steps: usize, sketch: &dyn Fn(usize) -> String, step: &dyn Fn(&mut Bench, usize)) -> Duration {
-    let mut run = run(&sketch(steps));
-    (0..steps / 2).for_each(|index| step(&mut run, index));
-    let timed = |index| {
-        let began = Instant::now();
-        step(&mut run, index);
-        began.elapsed()
-    };
-    (steps / 2..steps / 2 + 40).map(timed).min().unwrap()
-}
-
+/// Compares the quickest of 40 steps from the middle of a small run and of a large one. The two take
+/// turns, so that a busy machine slows both alike. `APROC_PHASES` sets the size of the large one.
 #[track_caller]
 fn assert_linear(sketch: impl Fn(usize) -> String, step: impl Fn(&mut Bench, usize)) {
     let large = std::env::var("APROC_PHASES").map_or(3000, |phases| phases.parse().unwrap());
-    let (small, large) = (pace(SMALL, &sketch, &step), pace(large, &sketch, &step));
+    let mut runs = [SMALL, large].map(|size| {
+        let mut run = run(&sketch(size));
+        (0..size / 2).for_each(|index| step(&mut run, index));
+        (run, size / 2, Duration::MAX)
+    });
+    for offset in 0..40 {
+        for (run, middle, quickest) in &mut runs {
+            let began = Instant::now();
+            step(run, *middle + offset);
+            *quickest = began.elapsed().min(*quickest);
+        }
+    }
+    let [small, large] = runs.map(|(_, _, quickest)| quickest);
     println!("a step took {small:?}, and then {large:?}");
     assert!(large < small * MOST_GROWTH);
 }
