@@ -82,7 +82,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn rejection_abandons(&self, id: PhaseId) -> bool {
-        self.exception_phase(id).is_none() && self.gates_for_failure(id).next().is_none()
+        self.exception_phases(id).next().is_none() && self.gates_for_failure(id).next().is_none()
     }
 
     /// `skip:` from the person of a `never` gate that has nothing to decide.

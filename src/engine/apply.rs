@@ -36,7 +36,7 @@ impl Run {
         if let (Some(result), CallWhen::Taking(failed)) = (&result, &self[id].way_in)
             && let Some(failed) = self.process.find(failed).filter(|&failed| self[failed].taker() == Some(&result.from))
         {
-            self.edit(failed, |phase| phase.pass.stand_in = Some(result.clone()));
+            self.edit(failed, |phase| phase.pass.stand_ins.push(result.clone()));
         }
         let level = self.level(id);
         self.edit(id, |phase| {

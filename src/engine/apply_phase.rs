@@ -72,15 +72,15 @@ impl PhaseState {
             }
             Fact::Unfinished(failure) => {
                 self.round += u32::from(matches!(failure.fault, Fault::ModelOutput | Fault::Rejected));
-                (self.pass.failure, self.pass.offered) = (Some(failure.clone()), false);
+                (self.pass.failure, self.pass.offered) = (Some(failure.clone()), Vec::new());
                 self.pass.in_doubt = failure.doubt;
             }
             Fact::HandedOver { taker, now } => {
-                self.pass.offered |= now;
+                self.pass.offered.extend(now.then(|| taker.clone()));
                 return Some(Stage::HandedOver { taker: taker.clone(), now: *now });
             }
             Fact::SentAgain { .. } => {
-                (self.pass.failure, self.pass.pause, self.pass.stand_in) = (None, None, None);
+                (self.pass.failure, self.pass.pause, self.pass.stand_ins) = (None, None, Vec::new());
                 (self.pass.delivered_by, self.pass.drafted) = (None, false);
                 (self.pass.retries, self.pass.infrastructure_retries) = (0, 0);
             }
@@ -146,7 +146,7 @@ impl PhaseState {
                 return None;
             }
         };
-        (self.way_in, self.pass.stand_in) = (kept.way_in.clone(), kept.stand_in.clone());
+        (self.way_in, self.pass.stand_ins) = (kept.way_in.clone(), kept.stand_ins.clone());
         (self.pass.kept, self.pass.stale) = (true, kept.standing == KeptAs::Stale);
         self.pass.entered = matches!(stage, Stage::Closed | Stage::GivenUp { .. }).then_some(at);
         Some(stage)

@@ -126,8 +126,8 @@ impl Turn<'_> {
     }
 
     fn reject_choice(&self, id: PhaseId) -> Choice {
-        let effect = match self.exception_phase(id) {
-            Some(taker) => format!("stops the phase, and starts {}", self.run.process.plan[taker].name),
+        let effect = match self.names(self.exception_phases(id)) {
+            Some(takers) => format!("stops the phase, and starts {takers}"),
             None if self.rejection_abandons(id) => "stops the phase, and closes the run abandoned".into(),
             None => "stops the phase; the owner decides what follows".into(),
         };

@@ -9,16 +9,20 @@ use crate::plan::{Entry, PhaseId};
 impl Turn<'_> {
     pub(super) fn step_after_failure(&self, id: PhaseId, failure: &Failure) -> Step {
         // These are the runner's own troubles, not the work's, so no exception phase is meant for them.
-        let is_the_owners = matches!(failure.fault, Fault::Lost | Fault::Allowance) || self.run[id].pass.offered;
-        match self.exception_phase(id).filter(|_| !is_the_owners) {
+        let is_the_owners =
+            matches!(failure.fault, Fault::Lost | Fault::Allowance) || !self.run[id].pass.offered.is_empty();
+        match self.exception_phases(id).next().filter(|_| !is_the_owners) {
             Some(taker) => Step::HandOver(taker),
             None => Step::Ask(Question::Failure),
         }
     }
 
-    pub(super) fn exception_phase(&self, id: PhaseId) -> Option<PhaseId> {
+    /// The phases that take a phase's failure, one after another. Gates come last, so that none holds up an alert.
+    pub(super) fn exception_phases(&self, id: PhaseId) -> impl Iterator<Item = PhaseId> {
         let process = &self.run.process;
-        process.waited_on_by(id).iter().copied().find(|&taker| process.plan[taker].entry == Entry::Exception)
+        let takers =
+            process.waited_on_by(id).iter().copied().filter(|&taker| process.plan[taker].entry == Entry::Exception);
+        takers.clone().filter(|&taker| !self.run.is_gate(taker)).chain(takers.filter(|&taker| self.run.is_gate(taker)))
     }
 
     /// The conditional gates that name a phase, to which the owner may give its failure.
@@ -40,7 +44,7 @@ impl Turn<'_> {
     pub(super) fn hand_over(&mut self, id: PhaseId, taker: PhaseId) -> bool {
         let is_free = !self.run[taker].is_open() || self.run[taker].stage == Stage::Resting;
         let now = is_free && self.failure_with(taker).is_none();
-        if !now && matches!(self.run[id].stage, Stage::HandedOver { .. }) {
+        if !now && matches!(self.run[id].stage, Stage::HandedOver { now: false, .. }) {
             return false;
         }
         let plan = &self.run.process.plan;
@@ -61,21 +65,30 @@ impl Turn<'_> {
     pub(super) fn follow_failure(&mut self, id: PhaseId) -> bool {
         let Stage::HandedOver { taker: name, now } = self.run[id].stage.clone() else { return false };
         let Some(taker) = self.run.process.find(&name) else { return false };
-        let state = &self.run[taker];
         let has_it = self.failure_with(taker) == Some(id);
         if !now {
             return self.hand_over(id, taker);
-        } else if has_it && !state.is_resolved() {
+        } else if has_it && !self.run[taker].is_resolved() {
             return false;
-        } else if !has_it || !state.has_delivered() {
-            self.ask(Some(id), &Question::Failure);
-        } else if !self.run.process.hands_to(taker, id) {
-            self.emit(id, Fact::GivenUp { taken_by: Some(name) });
-        } else if self.run[id].pass.failure.as_ref().is_some_and(|failure| failure.doubt) && !self.owner_closed(taker) {
-            self.ask(Some(id), &Question::Failure);
-        } else {
-            let why = Content::words(format!("it could not finish, and {name} has handed it back"));
-            self.emit(id, Fact::Called(Call { why, when: CallWhen::Again }));
+        }
+        let (process, pass) = (&self.run.process, &self.run[id].pass);
+        let is_exception = process.plan[taker].entry == Entry::Exception;
+        let takers: Vec<_> = if is_exception { self.exception_phases(id).collect() } else { vec![taker] };
+        if let Some(&next) = takers.iter().find(|&&next| has_it && !pass.offered.contains(&process.plan[next].name)) {
+            return self.hand_over(id, next);
+        }
+        let is_in_doubt = pass.failure.as_ref().is_some_and(|failure| failure.doubt);
+        match takers.iter().copied().rfind(|&taker| process.hands_to(taker, id)) {
+            _ if !has_it || !takers.iter().all(|&taker| self.run[taker].has_delivered()) => {
+                self.ask(Some(id), &Question::Failure)
+            }
+            Some(taker) if is_in_doubt && !self.owner_closed(taker) => self.ask(Some(id), &Question::Failure),
+            Some(taker) => {
+                let why =
+                    Content::words(format!("it could not finish, and {} has handed it back", process.plan[taker].name));
+                self.emit(id, Fact::Called(Call { why, when: CallWhen::Again }));
+            }
+            None => self.emit(id, Fact::GivenUp { taken_by: Some(name) }),
         }
         true
     }
@@ -108,8 +121,8 @@ impl Turn<'_> {
             // An exception phase that no failure called for guards nothing.
             let is_guard =
                 self.run.is_gate(lost) && !(is_cut_off(lost) && process.plan[lost].entry == Entry::Exception);
-            let taker = self.run.stand_in(lost).and_then(|stand_in| process.find(&stand_in.from));
-            let is_covered = taker.is_some_and(|taker| process.hands_to(taker, id));
+            let mut takers = self.run.stand_ins(lost).iter().filter_map(|stand_in| process.find(&stand_in.from));
+            let is_covered = takers.any(|taker| process.hands_to(taker, id));
             if is_guard || !(is_covered || is_cut_off(lost)) {
                 return false;
             }

@@ -40,16 +40,16 @@ impl Run {
         let phase = &self.process.plan[taker];
         let sources =
             if matches!(phase.entry, Entry::Exception | Entry::Conditional { .. }) { &phase.waits[..] } else { &[] };
-        sources.iter().filter_map(|wait| self.stand_in(wait.phase)).filter(|stand_in| stand_in.from == phase.name)
+        sources.iter().flat_map(|wait| self.stand_ins(wait.phase)).filter(|stand_in| stand_in.from == phase.name)
     }
 
-    /// The delivery that stands in for that of a phase that failed.
-    pub(super) fn stand_in(&self, failed: PhaseId) -> Option<&Arc<Delivery>> {
-        self[failed]
-            .pass
-            .stand_in
-            .as_ref()
-            .filter(|_| matches!(self[failed].stage, Stage::GivenUp { taken_by: Some(_) }))
+    /// The deliveries that stand in for that of a phase that failed.
+    pub(super) fn stand_ins(&self, failed: PhaseId) -> &[Arc<Delivery>] {
+        if matches!(self[failed].stage, Stage::GivenUp { taken_by: Some(_) }) {
+            &self[failed].pass.stand_ins
+        } else {
+            &[]
+        }
     }
 
     /// What a phase would hand on, given its own content. A `never` gate passes on what came in.

@@ -135,7 +135,7 @@ impl Run {
             drafted: phase.pass.drafted && holds_work,
             in_doubt: phase.pass.in_doubt,
             costly: phase.costly,
-            stand_in: self.stand_in(id).cloned(),
+            stand_ins: self.stand_ins(id).to_vec(),
             round: phase.round,
             way_in: phase.way_in.clone(),
         };

@@ -144,10 +144,10 @@ pub struct Pass {
     pub failure: Option<Failure>,
     /// Work was sent that is not safe to repeat, and nothing has said whether it was done.
     pub in_doubt: bool,
-    /// The failure has been with an exception phase.
-    pub offered: bool,
-    /// What the phase that took the failure delivered for it.
-    pub stand_in: Option<Arc<Delivery>>,
+    /// The phases that have had its failure.
+    pub offered: Vec<Name>,
+    /// What each phase that took the failure delivered for it.
+    pub stand_ins: Vec<Arc<Delivery>>,
     pub deadline: Deadline,
     /// Changes that a gate's person asked for, with no edge to bring them about.
     pub objection: Option<(Name, String)>,

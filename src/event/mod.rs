@@ -463,7 +463,7 @@ pub struct Kept {
     /// Work was sent that may have been done, and is not safe to repeat.
     pub in_doubt: bool,
     pub costly: bool,
-    pub stand_in: Option<Arc<Delivery>>,
+    pub stand_ins: Vec<Arc<Delivery>>,
     pub round: u32,
     pub way_in: CallWhen,
 }

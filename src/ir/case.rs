@@ -73,6 +73,8 @@ pub fn lower(tree: &CaseTree<'_>, findings: &mut Findings) -> Case {
         }
     });
     check_once(&tree.carried, findings);
+    let assigned = [&tree.carried, &tree.answers, &tree.stand_ins].into_iter().flatten().map(|line| line.words);
+    assigned.chain(tree.expectations.iter().copied()).for_each(|words| check_alone(words, findings));
     Case {
         name: fields.get(Key::Test).map(words),
         process: fields.get(Key::For).map(words),
@@ -97,6 +99,21 @@ fn check_once(carried: &[Assignment<'_>], findings: &mut Findings) {
     }
 }
 
+/// A second entry on a line would be read as more words of the first, and so never be checked.
+fn check_alone(words: Text<'_>, findings: &mut Findings) {
+    let parts: Vec<_> = words.raw.split_whitespace().chain(["", ""]).collect();
+    let opens_entry = |parts: &&[&str]| match parts {
+        ["expect:", ..] => true,
+        ["answer:" | "carried:" | "stand-in:", name, next] => name.contains('=') || next.starts_with('='),
+        _ => false,
+    };
+    if let Some([key, ..]) = parts.windows(3).find(opens_entry) {
+        findings
+            .add(Rule::BadTestCase, words.span(), format!("`{key}` is read here as part of these words"))
+            .help("start it on a line of its own, at the margin");
+    }
+}
+
 fn words(text: Text<'_>) -> Spanned<String> {
     Spanned { value: text.normalised(), span: text.span() }
 }
@@ -113,37 +130,39 @@ fn given<Name>(lines: &[Assignment<'_>], name: fn(Text<'_>) -> Spanned<Name>) ->
 fn expectation(text: Text<'_>, findings: &mut Findings) -> Expectation {
     let text = text.trim_end_matches(&['.']);
     let line = text.normalised();
-    for (phrase, meaning) in
-        [("goal reached", Expectation::GoalReached), ("goal not reached", Expectation::GoalNotReached)]
-    {
-        match slips(&line, phrase, 2) {
-            Some(0) => return meaning,
-            Some(_) => {
-                findings
-                    .add(Rule::BadTestCase, text.span(), format!("{} would never be checked", text.quoted()))
-                    .suggest(Some(phrase));
-            }
-            None => {}
-        }
-    }
     let tokens = atoms(text, &Blanks::default());
-    let [first, list @ ..] = &tokens[..] else { return Expectation::Prose(line) };
-    if !first.is("ran") {
-        return Expectation::Prose(line);
+    let has = |word: &str| tokens.iter().any(|token| token.is(word));
+    let goals = [("goal reached", Expectation::GoalReached), ("goal not reached", Expectation::GoalNotReached)];
+    let nearest = goals
+        .into_iter()
+        .filter_map(|(phrase, meaning)| Some((slips(&line, phrase, 2)?, phrase, meaning)))
+        .min_by_key(|(slips, ..)| *slips);
+    let is_about_goal =
+        tokens.iter().take(2).any(|token| token.is("goal")) && ["reached", "met", "achieved"].into_iter().any(has);
+    let meant = match nearest {
+        Some((0, _, meaning)) => return meaning,
+        Some((_, phrase, _)) => Some(phrase),
+        None => is_about_goal.then(|| if has("not") { "goal not reached" } else { "goal reached" }),
+    };
+    if meant.is_some() {
+        findings
+            .add(Rule::BadTestCase, text.span(), format!("{} would never be checked", text.quoted()))
+            .suggest(meant);
     }
+    let Some((first, list)) = tokens.split_first().filter(|_| meant.is_none()) else { return Expectation::Prose(line) };
     let phases = list.split(|token| token.kind == Kind::Comma).map(|name| {
         let is_path = name.len() % 2 == 1
             && name.iter().enumerate().all(|(at, token)| token.kind == [Kind::Word, Kind::Slash][at % 2]);
         is_path.then(|| path(text.between(name[0].start, name[name.len() - 1].end())))
     });
-    phases.collect::<Option<_>>().map(Expectation::Ran).unwrap_or_else(|| {
-        findings
-            .add(
-                Rule::PossibleSlip,
-                text.span(),
-                "this is not a list of phases, so it is read as prose and never checked",
-            )
-            .help("write `ran a, b, c`");
-        Expectation::Prose(line)
-    })
+    match phases.collect::<Option<Vec<_>>>() {
+        Some(phases) if first.is("ran") => return Expectation::Ran(phases),
+        Some(phases) if phases.len() > 1 && (first.is("run") || first.is("runs")) => {}
+        _ if first.is("ran") => {}
+        _ => return Expectation::Prose(line),
+    }
+    findings
+        .add(Rule::BadTestCase, text.span(), "this is not a list of the phases that ran, so it would never be checked")
+        .help("write `ran a, b, c`; if it is meant as prose, start it with another word");
+    Expectation::Prose(line)
 }

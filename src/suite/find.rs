@@ -118,7 +118,8 @@ impl Finder {
             let mut found: Vec<_> = paths.iter().filter_map(|path| self.subject(path).ok()).collect();
             if let Some(pinned) = found.iter().find(|subject| subject.has_digest(case.digest.value)).cloned() {
                 found.retain(|other| {
-                    other.has_digest(case.digest.value) || (other.document.version >= pinned.document.version && !self.is_pinned(other))
+                    other.has_digest(case.digest.value)
+                        || (other.document.version >= pinned.document.version && !self.is_pinned(other))
                 });
             }
             if !found.is_empty() {
@@ -152,9 +153,7 @@ impl Finder {
             several => {
                 let paths: Vec<_> = several.iter().map(|subject| subject.document.path.display().to_string()).collect();
                 let paths = paths.join(", ");
-                format!(
-                    "this case could be for any of {paths}, which all have the id {id}; name the one to test"
-                )
+                format!("this case could be for any of {paths}, which all have the id {id}; name the one to test")
             }
         };
         Err(Problem::at(case.process.number, message))

@@ -13,7 +13,7 @@ use super::{Case, Error, Problem, Report, Setting, Verdict, ran};
 use crate::engine::Process;
 use crate::event::{AskKind, Close, Outcome};
 use crate::message::EdgeName;
-use crate::plan::{Form, PhaseId};
+use crate::plan::{Form, Level, PhaseId};
 use crate::record::quoted;
 
 impl Setting<'_> {
@@ -105,6 +105,9 @@ impl Setting<'_> {
         match process.plan[id].form {
             Form::Process { .. } => {
                 Err(format!("{path} runs a process; give stand-ins for its phases, as `{path}/phase`"))
+            }
+            _ if matches!(process.plan[id].level, Level::Never | Level::Manual) => {
+                Err(format!("no agent works at {path}, so a stand-in would never be used; give it an `answer:`"))
             }
             _ => Ok(()),
         }

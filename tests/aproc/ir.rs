@@ -66,7 +66,12 @@ fn a_slip_in_a_test_case_gets_one_message() {
         ("sha256:", "sha256:0", "bad-test-case"),
         ("digest:", "digets:", "unknown-key"),
         ("decide-recall = approve", "decide-recall approve", "unreadable-entry"),
-        ("trace-batch, retest", "trace-batch retest", "possible-slip"),
+        ("trace-batch, retest", "trace-batch retest", "bad-test-case"),
+        ("trace-batch, retest", "trace-batch and retest", "bad-test-case"),
+        ("expect: ran ", "expect: ran: ", "bad-test-case"),
+        ("expect: ran ", "expect: run ", "bad-test-case"),
+        ("goal not reached", "the goal is not reached, as it should be", "bad-test-case"),
+        ("decide-recall = approve", "decide-recall = approve   expect: nothing else", "bad-test-case"),
         ("stand-in:", "TEST: another\nstand-in:", "two-documents"),
     ] {
         let text = text.replace(right, wrong);

@@ -26,15 +26,27 @@ fn a_case_finds_its_document_nearby_or_in_the_workspace_and_a_document_its_cases
 }
 
 #[test]
-fn the_digest_picks_among_documents_with_one_id_or_the_case_is_refused() {
+fn an_old_copy_of_a_document_never_hides_that_a_case_is_stale() {
+    for (old, new) in [("automation: never", "automation: autonomous"), ("v1", "v2")] {
+        let site = reviewed();
+        test(&site, 0, APPROVED, &[]);
+        site.write("README.md", format!("```\n{}```\n", site.read("p.process.txt")));
+        site.edit("p.process.txt", old, new);
+        assert_problem(&site.expect(1, &["test"])["cases"][0], 1, "README.md, p.process.txt");
+        assert_problem(&site.expect(1, &["test", "p.process.txt"])["cases"][0], 1, "the digest is stale");
+        site.expect(0, &["test", "README.md"]);
+    }
+}
+
+#[test]
+fn versions_that_each_have_cases_stand_side_by_side() {
     let site = reviewed();
-    site.write("v2.process.txt", site.read("p.process.txt").replace("v1", "v2"));
-    assert_eq!(test(&site, 0, APPROVED, &[])["document"], "p.process.txt");
-    assert!(site.aproc(&["test", "v2.process.txt"]).stderr.contains("no test case is for v2.process.txt"));
-    site.edit("p.process.txt", "v1", "v3");
-    assert_problem(&site.expect(1, &["test"])["cases"][0], 1, "p.process.txt, v2.process.txt");
-    site.expect(0, &["test", "v2.process.txt", "--update-digest"]);
-    assert_eq!(site.expect(0, &["test"])["cases"][0]["document"], "v2.process.txt");
+    test(&site, 0, APPROVED, &[]);
+    site.write("v1.process.txt", site.read("p.process.txt"));
+    site.edit("p.process.txt", "v1", "v2");
+    site.write("z.test.txt", case(&site, "second", APPROVED));
+    let cases = site.expect(0, &["test"])["cases"].clone();
+    assert_eq!([&cases[0]["document"], &cases[1]["document"]], ["v1.process.txt", "p.process.txt"]);
 }
 
 #[test]

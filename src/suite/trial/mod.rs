@@ -185,6 +185,9 @@ impl Trial<'_> {
                 {
                     self.notes.push(format!("{} stopped unfinished ({}): {cause}", path(), spelling(fault)));
                 }
+                if let Fact::Prepared { note, .. } = &event.fact {
+                    self.notes.push(format!("{}: {note}", path()));
+                }
                 self.deliveries += usize::from(matches!(event.fact, Fact::Delivered { .. }));
             }
             self.schedule(run, phase, event.fact)?;

@@ -116,3 +116,21 @@ fn an_edge_out_of_an_exception_phase_withdraws_it_and_the_failure_returns_to_the
         run("a auto trigger; b auto a; fix auto a or b, whichever could not finish\n deviations: fix -> b [redo]: x");
     run.fail("a").say("olga", "", "redo: go").expect("a failure olga");
 }
+
+#[test]
+fn every_exception_phase_of_a_failure_is_entered_and_nothing_goes_on_before_the_last() {
+    for alert in ["alert", "warn"] {
+        let sketch = format!(
+            "a auto trigger; {alert} auto a, when it slips; escalate never a, when it slips; pay auto a
+             handoffs: {alert} -> pay: the sum"
+        );
+        let alerted = || {
+            let mut run = run(&sketch);
+            run.fail("a").deliver(alert).expect("escalate approval gail");
+            run
+        };
+        alerted().say("gail", "escalate", "yes").expect("pay");
+        alerted().say("gail", "escalate", "skip: not mine").expect("a failure olga");
+        assert_eq!(alerted().say("gail", "escalate", "reject: no").expect("abandoned").sends("pay"), 0);
+    }
+}
