@@ -135,6 +135,7 @@ impl Turn<'_> {
         let set = || self.moment_name(when).and_then(|name| self.run.state.moments.get(name));
         let anchor = match &when.anchor {
             Anchor::Start => start,
+            Anchor::Trigger => self.run.state.started,
             Anchor::Instant(instant) => *instant,
             Anchor::Local(local) => self.instant(*local),
             Anchor::Date(date) => self.read_as(&Moment::Day(*date), purpose),

@@ -18,6 +18,8 @@ pub struct When {
 pub enum Anchor {
     /// A bare duration: from when the phase could start, or from the trigger for `bounded-by:`.
     Start,
+    /// When the run started.
+    Trigger,
     /// A whole day in the workspace's time zone.
     Date(jiff::civil::Date),
     /// A time of day in the workspace's time zone.

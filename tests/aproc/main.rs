@@ -10,6 +10,7 @@ mod check_slips;
 mod check_values;
 mod ir;
 mod layers;
+mod manual;
 #[cfg(feature = "runner")]
 mod running;
 #[cfg(feature = "runner")]
