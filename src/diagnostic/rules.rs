@@ -105,5 +105,7 @@ rules! {
     KeyInSentence        "key-in-sentence"        "6.1"   Warning,
     OnCall               "on-call"                "6.5"   Warning,
     PossibleSlip         "possible-slip"          "6.5"   Warning,
+    UnnamedMoment        "unnamed-moment"         "6.6"   Warning,
+    UnreadHolder         "unread-holder"          "10.1"  Warning,
     ExceptionNotNever    "exception-not-never"    "6.5.1" Warning,
 }

@@ -8,6 +8,8 @@ use crate::syntax::{Kind, Text, Token};
 
 const EXCEPTIONS: [&str; 2] = ["whichever could not finish", "when it slips"];
 const OPTIONAL: [&str; 2] = ["when it ran", "when one ran"];
+/// Words that can stand between a joiner and `when` without being a name.
+const ADVERBS: [&str; 10] = ["only", "then", "also", "again", "even", "just", "not", "earlier", "sooner", "later"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Joiner {
@@ -133,7 +135,14 @@ impl<'s> Lowering<'s, '_> {
         if opens_condition(&word) && next.is_some() || !ends_name && !next.is_some_and(opens_condition) {
             return false;
         }
-        ends_name && joiner != Some(Joiner::Comma)
+        let is_listed = match following {
+            [mark, ..] if mark.kind == Kind::Question => true,
+            [when, _, ran, ..] | [_, when, _, ran, ..] if when.is("when") && ran.is("ran") => true,
+            [_, name, ..] if ends_name && self.is_name(*name) => true,
+            _ => matches!(joiner, Some(Joiner::And | Joiner::Or)),
+        };
+        is_listed && !ADVERBS.iter().any(|adverb| word.is(adverb))
+            || ends_name && joiner != Some(Joiner::Comma)
             || word.raw.contains('-')
             || self.names.one_slip_from(word.raw).is_some()
     }
@@ -162,6 +171,8 @@ impl<'s> Lowering<'s, '_> {
         } else if length > 1 && words.raw.starts_with(|first: char| first.is_ascii_digit()) {
             self.bad_time(words);
             (reading.after.kind, reading.rest) = (AfterKind::Unknown, &[]);
+        } else if length > 1 && ["the", "a", "an", "its", "their", "our"].iter().any(|word| delay[0].is(word)) {
+            self.refuse(reading, words, &format!("{} is neither a phase nor a length of time", words.quoted()));
         } else {
             return false;
         }
@@ -205,6 +216,7 @@ impl<'s> Lowering<'s, '_> {
     fn read_sentence(&mut self, reading: &mut Reading<'s, '_>) {
         let sentence = reading.after.words.after(reading.rest[0].start);
         let clause = reading.clause.filter(|_| reading.joiner.is_none());
+        let mut mentions_trigger = false;
         for (index, &token) in reading.rest.iter().enumerate().filter(|(_, token)| token.kind == Kind::Word) {
             match self.names.find(token.text()) {
                 Some(phase) if phase.index == reading.own => {}
@@ -212,7 +224,7 @@ impl<'s> Lowering<'s, '_> {
                     reading.add(phase).optional =
                         reading.rest.get(index + 1).is_some_and(|next| next.kind == Kind::Question)
                 }
-                None if token.raw == "trigger" => reading.after.trigger = true,
+                None if token.raw == "trigger" => mentions_trigger = true,
                 None if token.raw.contains('-')
                     || index == 0 && token.raw.len() > 4 && reading.joiner != Some(Joiner::Comma) =>
                 {
@@ -222,7 +234,11 @@ impl<'s> Lowering<'s, '_> {
                 None => {}
             }
         }
+        // Inside a condition the trigger is only talked about. As a source it would start the phase without the others.
+        let lists_trigger = reading.joiner != Some(Joiner::Comma)
+            && matches!(reading.rest, [the, name, ..] if the.is("the") && name.raw == "trigger");
         let after = &mut reading.after;
+        after.trigger |= lists_trigger || mentions_trigger && after.sources.is_empty();
         if after.kind == AfterKind::Unknown {
             return;
         }

@@ -30,7 +30,57 @@ const PERMITTING: &[&str] =
     &["runs", "run", "may", "can", "freely", "always", "in", "is", "are", "allowed", "fine", "many", "several"];
 const ARTICLES: &[&str] = &["a", "an", "the", "one", "same", "any", "each", "given", "single"];
 const NOT_SUBJECTS: &[&str] = &["run", "at", "per", "single", "process", "second", "new"];
-const PERIODS: &[&str] = &["minute", "hour", "day", "night", "week", "month", "quarter", "year"];
+/// Times and grounds, which follow `per` or `for` without being what a run is about.
+const NOT_COUNTED: &[&str] = &[
+    "second",
+    "minute",
+    "hour",
+    "day",
+    "night",
+    "week",
+    "weekend",
+    "fortnight",
+    "month",
+    "quarter",
+    "year",
+    "annum",
+    "period",
+    "cycle",
+    "shift",
+    "season",
+    "time",
+    "moment",
+    "reason",
+    "policy",
+    "rule",
+    "regulation",
+    "instruction",
+    "guideline",
+    "procedure",
+    "default",
+    "whole",
+    "entire",
+];
+/// Words for a run that comes while another is open.
+const LATER: &[&str] = &[
+    "second",
+    "third",
+    "another",
+    "other",
+    "others",
+    "new",
+    "later",
+    "next",
+    "further",
+    "extra",
+    "duplicate",
+    "duplicates",
+    "repeat",
+    "rest",
+];
+const ARRIVALS: &[&str] =
+    &["run", "runs", "request", "requests", "trigger", "triggers", "start", "starts", "one", "ones"];
+const CLASH_VERBS: &[&str] = &["joins", "join", "joined", "refused", "rejected", "queued", "waits", "wait"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {
@@ -43,6 +93,8 @@ enum Meaning {
     Unenforced,
     /// It restricts overlap in a way that was not understood.
     Unread,
+    /// It forbids overlap, and it is not clear between which runs.
+    UnreadBan,
 }
 
 impl Header<'_> {
@@ -61,9 +113,12 @@ fn read(words: String) -> Concurrency {
         let clash = clause.clash();
         clashes.extend(clash);
         meanings.extend(clause.meaning(clash.is_some()));
+        meanings.extend((clash.is_none() && clause.any(CLASH_VERBS)).then_some(Meaning::Unread));
     }
     let says = |meaning| meanings.contains(&meaning);
-    let (overlap, understood) = if says(Meaning::OneAtATime) {
+    let (overlap, understood) = if says(Meaning::UnreadBan) {
+        (Overlap::OneAtATime, false)
+    } else if says(Meaning::OneAtATime) {
         (Overlap::OneAtATime, !says(Meaning::MayOverlap) && !says(Meaning::OnePerSubject))
     } else if says(Meaning::OnePerSubject) {
         (Overlap::OnePerSubject, true)
@@ -77,6 +132,10 @@ fn read(words: String) -> Concurrency {
     let says_more =
         !understood || says(Meaning::Unenforced) || says(Meaning::Unread) || agreed.is_none() && !clashes.is_empty();
     Concurrency { says_more: says_more && !words.is_empty(), words, overlap, clash: agreed.unwrap_or(Clash::Queue) }
+}
+
+fn is_not_counted(word: &str) -> bool {
+    NOT_COUNTED.contains(&word.strip_suffix('s').unwrap_or(word))
 }
 
 struct Clause<'a>(&'a [&'a str]);
@@ -114,30 +173,47 @@ impl<'a> Clause<'a> {
         if self.any(NEGATIONS) || self.is_conditional() || self.any(&["rather", "instead", "may", "or"]) {
             return None;
         }
-        let joins =
-            self.has(&["joins it", "joins the", "joins that", "join it", "join the", "is joined", "are joined"]);
-        let refused = self.has(&["is refused", "are refused", "is rejected", "are rejected"]);
-        match (joins, refused, self.any(&["queued", "waits", "wait"])) {
-            (_, _, true) => Some(Clash::Queue),
-            (true, false, false) => Some(Clash::Join),
-            (false, true, false) => Some(Clash::Refuse),
-            _ => None,
+        let verb = self.0.iter().position(|word| CLASH_VERBS.contains(word))?;
+        let subject = self.0[..verb].rsplit(|&word| word == "and").next()?;
+        if !Clause(subject).is_later_run() {
+            return None;
+        }
+        let object = Clause(self.0[verb + 1..].split(|&word| word == "and" || word == "while").next()?);
+        match (self.0[verb], object.0) {
+            _ if self.any(&["queued", "waits", "wait"]) => Some(Clash::Queue),
+            ("refused" | "rejected", []) => Some(Clash::Refuse),
+            ("refused" | "rejected", _) => None,
+            (_, [] | ["it"] | ["to", "it"] | [.., "run" | "first" | "one"]) => Some(Clash::Join),
+            _ => object.has(&["run in", "run already", "run that", "one in", "one already"]).then_some(Clash::Join),
         }
     }
 
-    /// What runs are counted by: `ticket` in `per ticket` or `for the same ticket`.
-    fn subject(&self) -> Option<&str> {
+    /// `a second`, `new requests`, `a new call on the same matter`; and not `bad invoices`.
+    fn is_later_run(&self) -> bool {
+        let is_plain = |word: &&str| [ARTICLES, LATER, ARRIVALS, &["is", "are"]].iter().any(|list| list.contains(word));
+        let named = self.any(LATER) || self.any(ARRIVALS);
+        named && (self.any(&["same"]) || self.0.iter().take_while(|&&word| word != "while").all(is_plain))
+    }
+
+    /// The words from `per` or `for` on, which may say what runs are counted by.
+    fn scope(&self) -> Option<&[&str]> {
         let counts = self.any(&["each", "same", "any"]) || self.any(OVERLAPPING);
         let lead = self.0.iter().position(|&word| word == "per" || word == "for" && counts)?;
-        self.0[lead + 1..].iter().copied().find(|word| !ARTICLES.contains(word))
+        self.0[lead..].split(|&word| word == "at" || word == "and").next()
     }
 
     /// One run for each subject, or one in all where there is none.
     fn exclusion(&self) -> Meaning {
-        match self.subject() {
-            Some(period) if PERIODS.contains(&period) => Meaning::Unread,
-            None | Some("process") => Meaning::OneAtATime,
-            Some(_) => Meaning::OnePerSubject,
+        let Some(scope) = self.scope() else { return Meaning::OneAtATime };
+        let singles_out = match scope {
+            ["per", "the" | "our", ..] => false,
+            ["per", _, ..] => !self.has(&["as per"]),
+            _ => Clause(scope).any(&["same", "each", "one", "given", "single"]),
+        };
+        match scope[1..].iter().find(|word| !ARTICLES.contains(word)) {
+            Some(&"process") if scope.last() == Some(&"process") => Meaning::OneAtATime,
+            Some(_) if singles_out && !scope.iter().any(|word| is_not_counted(word)) => Meaning::OnePerSubject,
+            _ => Meaning::UnreadBan,
         }
     }
 
@@ -151,13 +227,15 @@ impl<'a> Clause<'a> {
         let rest = Clause(self.0.get(2..).unwrap_or_default());
         if !is_limit {
             None
-        } else if self.subject().is_none()
+        } else if self.scope().is_none()
             && opens_with_subject
             && (rest.has(&["one run"]) || at_a_time && rest.any(&["one"]))
         {
-            Some(Meaning::OnePerSubject)
+            let verb = rest.0.iter().position(|word| ["is", "has", "runs", "gets", "takes"].contains(word));
+            let is_plain = verb.is_some_and(|verb| Clause(&rest.0[verb..]).any(&["one"])) && !is_not_counted(self.0[1]);
+            Some(if is_plain { Meaning::OnePerSubject } else { Meaning::UnreadBan })
         } else {
-            (at_a_time || self.subject().is_some() || self.has(&["one run"])).then(|| self.exclusion())
+            (at_a_time || self.scope().is_some() || self.has(&["one run"])).then(|| self.exclusion())
         }
     }
 

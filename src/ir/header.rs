@@ -39,7 +39,7 @@ impl<'s> Lowering<'s, '_> {
             concurrency: fields.get(Key::Concurrency),
             goal: fields.get(Key::Goal),
             example: fields.get(Key::Example),
-            bounded_by: fields.short(Key::BoundedBy).and_then(|value| self.when(value, true)),
+            bounded_by: fields.short(Key::BoundedBy).and_then(|value| self.when(value, Key::BoundedBy, true)),
             confidential_under: fields.get(Key::ConfidentialUnder),
         }
     }
@@ -150,6 +150,16 @@ impl<'s> Lowering<'s, '_> {
             } else if let Some(first) = seen.insert(item.name.raw, item.name) {
                 duplicate(item.name, first, self.findings);
             }
+            if let Some(second) = second_item(item.words) {
+                self.findings
+                    .add(
+                        Rule::BadItem,
+                        opening(second),
+                        "this reads like another item, but it has no `carries:` of its own",
+                    )
+                    .help("start each item on a new line, with `carries:`");
+                continue;
+            }
             let words = item.words.trim_end_matches(&['.', ',', ';']);
             let last = words.slice(words.raw.trim_end_matches(char::is_alphabetic).len()..words.raw.len());
             let rest = words.before(last.start);
@@ -173,6 +183,23 @@ impl<'s> Lowering<'s, '_> {
         }
         items
     }
+}
+
+/// What follows a `required` or `optional` that closes one item, if it names something more.
+fn second_item(words: Text<'_>) -> Option<Text<'_>> {
+    let mark = words.words().find(|word| {
+        let bare = word.trim_end_matches(&['.', ',', ';']);
+        matches!(bare.raw, "required" | "optional")
+            && (bare != *word
+                || words.before(word.start).raw.ends_with(',')
+                || words.spacing_at(words.after(word.end()).start).is_apart())
+    })?;
+    let rest = words.after(mark.end());
+    let opens_item = rest.words().take(4).any(|word| matches!(word.raw, "-" | "–" | "—") || word.raw.ends_with(':'));
+    let is_next_line = !rest.is_empty() && words.spacing_at(rest.start).is_apart();
+    let turns_it_round =
+        || !rest.trim_end_matches(&['.', ',', ';']).raw.ends_with(mark.raw.trim_end_matches(['.', ',', ';']));
+    (opens_item || is_next_line && turns_it_round()).then_some(rest)
 }
 
 fn is_id(id: &str) -> bool {

@@ -17,6 +17,8 @@ mod roster;
 mod routes;
 mod time;
 
+use std::cell::OnceCell;
+
 use foldhash::fast::FixedState;
 
 use crate::diagnostic::{Findings, Span};
@@ -36,7 +38,7 @@ pub(crate) type Map<K, V> = std::collections::HashMap<K, V, FixedState>;
 pub(crate) type Set<K> = std::collections::HashSet<K, FixedState>;
 
 pub fn lower<'s>(tree: &Tree<'s>, findings: &mut Findings) -> Document<'s> {
-    let mut lowering = Lowering { names: Names::declare(tree, findings), tree, findings };
+    let mut lowering = Lowering { names: Names::declare(tree, findings), tree, findings, prose_words: OnceCell::new() };
     let mut header = lowering.header();
     let phases = lowering.phases();
     let run_scoped = lowering.run_scoped();
@@ -67,6 +69,8 @@ struct Lowering<'s, 'a> {
     tree: &'a Tree<'s>,
     names: Names<'s>,
     findings: &'a mut Findings,
+    /// Gathered only for a document that needs them.
+    prose_words: OnceCell<Set<&'s str>>,
 }
 
 impl<'s> Lowering<'s, '_> {

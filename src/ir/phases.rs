@@ -1,11 +1,11 @@
 //! Phases and run-scoped lines.
 
 use super::fields::Fields;
-use super::{Form, Lowering, Phase, Ref, Until, version_number};
+use super::{Anchor, Form, Lowering, Phase, Ref, Until, version_number};
 use crate::diagnostic::Rule;
 use crate::diagnostic::wording::{nearest, slips};
 use crate::plan::Level;
-use crate::syntax::{Key, Text, tree};
+use crate::syntax::{Key, Spacing, Text, key_in_sentence, tree};
 
 const LEVELS: &str = "`manual`, `assisted`, `supervised`, `autonomous` or `never`";
 
@@ -39,8 +39,10 @@ impl<'s> Lowering<'s, '_> {
         }
         phase.after = fields.get(Key::After).map(|value| self.after(value, index));
         let starts_with_run = phase.after.as_ref().is_some_and(|after| after.words.raw == "trigger");
-        phase.by = fields.short(Key::By).and_then(|value| self.when(value, starts_with_run));
-        phase.not_before = fields.short(Key::NotBefore).and_then(|value| self.when(value, starts_with_run));
+        phase.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By, starts_with_run));
+        phase.not_before =
+            fields.short(Key::NotBefore).and_then(|value| self.when(value, Key::NotBefore, starts_with_run));
+        self.check_first_key(written, &phase);
         if matches!(phase.form, Some(Form::Process { .. })) && phase.level == Some(Level::Never) {
             let message = format!("{} runs another process, so it cannot be `never`", name.quoted());
             self.findings
@@ -48,6 +50,28 @@ impl<'s> Lowering<'s, '_> {
                 .help("to have a person approve the result, use `supervised`, or add a gate after this phase");
         }
         phase
+    }
+
+    /// A sentence can wrap just before `by:`. What follows is then words, and no time.
+    fn check_first_key(&mut self, written: &tree::Phase<'s>, phase: &Phase<'s>) {
+        let Some(first) = written.fields.first() else { return };
+        let holds_words = match first.key {
+            Some(Key::By) => {
+                phase.by.as_ref().is_some_and(|by| by.offset.is_none() && matches!(by.anchor, Anchor::Moment { .. }))
+            }
+            Some(Key::Every) => phase.every.as_ref().is_some_and(|every| every.interval.is_none()),
+            Some(Key::Until) => matches!(phase.until, Some(Until::Words(_))),
+            Some(Key::Under) => !first.value.raw.contains(|c: char| c.is_ascii_digit()),
+            _ => false,
+        };
+        if holds_words
+            && !phase.words.is_empty()
+            && !phase.words.raw.ends_with('.')
+            && !self.has_blank(first.value)
+            && written.text.spacing_at(first.label.start) == Spacing::LineStart
+        {
+            key_in_sentence(first.label, "put it after `owner:`", self.findings);
+        }
     }
 
     fn lower_line(&mut self, written: &tree::Phase<'s>) -> Phase<'s> {
@@ -74,7 +98,7 @@ impl<'s> Lowering<'s, '_> {
         }
         if !fields.damaged {
             line.from = fields.short(Key::From).filter(|from| from.raw != "trigger").and_then(|from| self.cited(from));
-            line.by = fields.short(Key::By).and_then(|value| self.when(value, false));
+            line.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By, false));
         }
         line
     }
@@ -185,7 +209,8 @@ impl<'s> Lowering<'s, '_> {
             self.findings.add(Rule::UnknownPhase, value.span(), message).suggest(Some("run close"));
             return None;
         }
-        if value.is_one_word() { self.cited(value).map(Until::Phase) } else { Some(Until::Words(value)) }
+        let is_date = super::time::calendar(value).is_some() && self.names.find(value).is_none();
+        if value.is_one_word() && !is_date { self.cited(value).map(Until::Phase) } else { Some(Until::Words(value)) }
     }
 
     /// A phase's name outside `after:`, where it takes no question mark.

@@ -37,7 +37,13 @@ const SENTENCE_WORDS: &[&str] = &[
 ];
 /// Beside a line break, these show that one name carries on.
 const LINKING_WORDS: &[&str] = &["of", "the", "and", "or", "for", "at", "in", "on"];
+/// Words of a sentence that are also people's names.
+const GIVEN_NAMES: &[&str] = &["will", "may"];
+/// A holder that opens with one of these is described, and not named.
+const DESCRIBING_WORDS: &[&str] = &["the", "a", "an", "any", "anyone", "someone", "our", "one", "as", "to", "not"];
 const LONGEST_NAME: usize = 8;
+
+const NOT_ONE_ROLE: &str = "a holder is given to one role at a time, by its name alone";
 
 /// Tokens up to a comma, a semicolon, a line's end or a gap between columns.
 struct Piece<'s, 't> {
@@ -53,6 +59,10 @@ struct Reading<'s> {
     pairs: Vec<(Text<'s>, Text<'s>)>,
     /// Pieces that seem to be pairs that have lost their colon.
     unpaired: Vec<Text<'s>>,
+    /// Roles whose holder may be named, but not in a way that can be read, each with the reason.
+    unclear: Vec<(Text<'s>, &'static str)>,
+    /// Holders that are described in a sentence.
+    described: Vec<Text<'s>>,
     /// The last piece ended a holder.
     in_pair: bool,
     /// The last piece, if it could be the start of a role that wraps, and the holder that it was added to.
@@ -75,10 +85,39 @@ impl<'s> Reading<'s> {
                 pair.1 = holder;
             }
         }
-        self.in_pair = (is_name(role) || self.is_role(name)) && is_name(holder);
-        if self.in_pair {
+        let is_known = self.is_role(name);
+        self.in_pair = (is_known || is_name(role)) && is_holder(holder);
+        if !is_known && is_holder(holder) && self.hides_role(roster, role) {
+            self.unclear.push((name, NOT_ONE_ROLE));
+        } else if self.in_pair {
             self.pairs.push((name, spanning(roster, holder).trim_end_matches(&['.'])));
+        } else if is_known && !matches!(holder[0].raw.trim_end_matches('.'), "none" | "unheld") {
+            let words = spanning(roster, holder);
+            if [SENTENCE_WORDS, DESCRIBING_WORDS].iter().any(|list| list.iter().any(|word| holder[0].is(word))) {
+                self.described.push(words);
+            } else {
+                self.unclear.push((words, "a holder's name cannot be told from the sentence that it is in"));
+            }
         }
+    }
+
+    /// Whether a role that the document uses stands among other words, as in `writer and editor`.
+    fn hides_role(&self, roster: Text<'s>, tokens: &[Token<'s>]) -> bool {
+        let parts = tokens.split(|token| matches!(token.raw, "and" | "or" | "&" | "/" | "+"));
+        parts.filter(|part| !part.is_empty()).any(|part| {
+            let bare = if part.len() > 1 && part[0].is("the") { &part[1..] } else { part };
+            self.is_role(spanning(roster, bare))
+        })
+    }
+
+    /// A sentence can lead into a pair, as in `these are the roles: writer: ada`.
+    fn add_sentence(&mut self, roster: Text<'s>, sides: &[&[Token<'s>]]) {
+        (self.in_pair, self.loose) = (false, None);
+        let role = sides.windows(2).find_map(|pair| {
+            let ending = |length| Some(spanning(roster, &pair[0][pair[0].len().checked_sub(length)?..]));
+            (1..=LONGEST_NAME).filter_map(ending).find(|&name| self.is_role(name))
+        });
+        self.unclear.extend(role.map(|role| (role, "this role and its holder are inside a sentence")));
     }
 
     /// A name with no colon: a role that has no holder, more of the last holder, or a slip.
@@ -120,11 +159,17 @@ impl<'s> Lowering<'s, '_> {
         let mut reading = Reading { roles, ..Reading::default() };
         let tokens = self.atoms(roster);
         for piece in pieces(roster, &tokens) {
-            reading.loose.take_if(|_| piece.mark.is_some());
-            let sides: Vec<_> = piece.tokens.split(|token| is_separator(roster, token)).collect();
+            let listed = reading.loose.take_if(|_| piece.mark.is_some()).filter(|_| piece.mark == Some(Kind::Comma));
+            let sides = sides(roster, piece.tokens);
             match sides[..] {
-                [role @ [_, ..], holder @ [_, ..]] => reading.add_pair(roster, role, holder),
-                _ if !is_name(piece.tokens) => (reading.in_pair, reading.loose) = (false, None),
+                [role @ [_, ..], holder @ [_, ..]] => {
+                    // In `writer, editor: ada` the writer may be Ada, or nobody.
+                    if let Some((first, _)) = listed.filter(|&(first, _)| reading.is_role(first)) {
+                        reading.unclear.push((first, NOT_ONE_ROLE));
+                    }
+                    reading.add_pair(roster, role, holder)
+                }
+                _ if !is_name(piece.tokens) => reading.add_sentence(roster, &sides),
                 [_] => reading.add_name(roster, piece),
                 _ => self
                     .unclear_roster(spanning(roster, piece.tokens), "this cannot be read as one role and its holder"),
@@ -132,6 +177,14 @@ impl<'s> Lowering<'s, '_> {
         }
         for &piece in reading.unpaired.iter().filter(|_| !reading.pairs.is_empty()) {
             self.unclear_roster(piece, "no colon parts this role from its holder");
+        }
+        for &(place, message) in &reading.unclear {
+            self.unclear_roster(place, message);
+        }
+        for holder in &reading.described {
+            self.findings
+                .add(Rule::UnreadHolder, holder.span(), "this names nobody, so the workspace says who holds the role")
+                .help("to settle it here, write `role: holder` with the name alone");
         }
         self.check_repeats(&reading.pairs);
         reading.pairs
@@ -168,6 +221,30 @@ fn is_separator(roster: Text<'_>, token: &Token<'_>) -> bool {
         || token.kind == Kind::Colon && !after.starts_with(|next: char| next == '/' || next.is_ascii_digit())
 }
 
+/// The parts on either side of each separator that is outside brackets.
+fn sides<'s, 't>(roster: Text<'s>, tokens: &'t [Token<'s>]) -> Vec<&'t [Token<'s>]> {
+    let mut depth = 0;
+    let parts = tokens.split(|token| {
+        depth = depth_after(token, depth);
+        depth == 0 && is_separator(roster, token)
+    });
+    parts.collect()
+}
+
+fn depth_after(token: &Token<'_>, depth: usize) -> usize {
+    match token.kind {
+        Kind::Open => depth + 1,
+        Kind::Close => depth.saturating_sub(1),
+        _ => depth,
+    }
+}
+
+fn is_holder(tokens: &[Token<'_>]) -> bool {
+    is_name(tokens)
+        || tokens.iter().take_while(|token| token.kind != Kind::Open).count() <= 2
+            && tokens.split(|token| GIVEN_NAMES.contains(&token.raw)).all(is_name)
+}
+
 fn is_name(tokens: &[Token<'_>]) -> bool {
     let outside_brackets = tokens.iter().take_while(|token| token.kind != Kind::Open);
     let mut words = outside_brackets.filter(|token| token.kind == Kind::Word);
@@ -191,11 +268,7 @@ fn pieces<'s, 't>(roster: Text<'s>, tokens: &'t [Token<'s>]) -> Vec<Piece<'s, 't
             pieces.push(Piece { tokens: &tokens[start..index], mark });
             (start, mark) = if is_mark { (index + 1, Some(token.kind)) } else { (index, None) };
         }
-        match token.kind {
-            Kind::Open => depth += 1,
-            Kind::Close => depth = depth.saturating_sub(1),
-            _ => {}
-        }
+        depth = depth_after(token, depth);
     }
     pieces.push(Piece { tokens: &tokens[start..], mark });
     for piece in &mut pieces {

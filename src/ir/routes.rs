@@ -5,13 +5,15 @@ use std::cell::OnceCell;
 use super::fields::Fields;
 use super::names::{as_key, is_key};
 use super::{Deviation, Handoff, Lowering, Phase, Ref, Set, opening};
-use crate::diagnostic::Rule;
 use crate::diagnostic::wording::slips;
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::syntax::tree::{Party, Route};
 use crate::syntax::{Key, Kind, Text};
 
 /// The most words in a counterparty's name.
 const LONGEST_ROLE: usize = 8;
+/// The most words of `feeds:` that are searched for an id.
+const MOST_FEEDS: usize = 500;
 
 /// Every short run of words in the roster, so that looking for a role does not read it again.
 struct RosterPhrases<'s> {
@@ -80,11 +82,18 @@ impl<'s> Lowering<'s, '_> {
                 None => others.push(name),
             }
         }
-        // In `the sales/marketing team` the slash is only prose.
-        let is_one_phrase =
-            handoff.to.is_empty() && others.len() > 1 && !others.iter().all(|other| other.is_one_word());
-        if is_one_phrase && !others.iter().any(|other| self.names.one_slip_from(other.raw).is_some()) {
-            others = vec![route.text.between(others[0].start, others[others.len() - 1].end())];
+        if handoff.to.is_empty() && others.len() > 1 {
+            let whole = route.text.between(others[0].start, others[others.len() - 1].end());
+            // In `the sales/marketing team` the slash is only prose, and in `team/slug` it is part of an id.
+            let is_id = whole.is_one_word() && !whole.raw.contains('+');
+            if (is_id || !others.iter().all(|other| other.is_one_word()))
+                && !others.iter().any(|other| self.names.one_slip_from(other.raw).is_some())
+            {
+                others = vec![whole];
+                if is_id {
+                    self.check_fed(whole);
+                }
+            }
         }
         let sender = handoff.from.first().map(|sender| sender.index);
         let follows = |receiver| sender.is_some_and(|sender| follows(sender, receiver));
@@ -98,6 +107,23 @@ impl<'s> Lowering<'s, '_> {
             self.check_words(route, "this handoff does not say what is handed over");
         }
         handoff
+    }
+
+    /// `a/b` is another process's id, unless it is two phases that are not declared.
+    fn check_fed(&mut self, id: Text<'s>) {
+        let mut feeds = self.tree.feeds.iter().flat_map(|line| line.words()).take(MOST_FEEDS);
+        if !id.raw.starts_with("ref/")
+            && !self.has_blank(id)
+            && !feeds.any(|word| word.raw.trim_end_matches([',', ';', ':']) == id.raw)
+        {
+            self.findings
+                .add(
+                    Rule::PossibleSlip,
+                    id.span(),
+                    format!("{} names no phase, so it is read as another process", id.quoted()),
+                )
+                .help("list it under `feeds:` if it is one, and otherwise use the names of phases");
+        }
     }
 
     fn counterparty(&mut self, name: Text<'s>, roster: &RosterPhrases<'s>) -> Option<Text<'s>> {
@@ -143,7 +169,8 @@ impl<'s> Lowering<'s, '_> {
         } else if let Some(first) =
             first.filter(|first| first.name.contains('-') || follows(first.index) || route.words.is_none())
         {
-            self.missing_route_colon(first);
+            self.missing_route_colon(first)
+                .help("write `a -> b: words`; if the receiver is outside the process, start its name with `the`");
         } else if route.words.is_none() && !name.is_one_word() {
             self.unclear(
                 name,
@@ -166,14 +193,14 @@ impl<'s> Lowering<'s, '_> {
         self.findings.add(Rule::UnclearRoute, opening(place), message).help(help);
     }
 
-    fn missing_route_colon(&mut self, receiver: Ref<'s>) {
+    fn missing_route_colon(&mut self, receiver: Ref<'s>) -> &mut Diagnostic {
         self.findings
             .add(
                 Rule::MissingColon,
                 receiver.span,
                 format!("`{}` is followed by other words, with no colon between", receiver.name),
             )
-            .help("write `a -> b: words`, or `a -> b [key]: words`");
+            .help("write `a -> b: words`, or `a -> b [key]: words`")
     }
 
     fn check_joiners(&mut self, side: &[Party<'s>], right: Kind, message: &str) {

@@ -1,10 +1,11 @@
 //! Durations, dates, deadlines and cadences.
 
-use super::{Anchor, Cadence, Lowering, Ref, When};
+use super::names::is_key;
+use super::{Anchor, Cadence, Lowering, Ref, Set, When};
 use crate::diagnostic::Rule;
 use crate::diagnostic::wording::nearest;
 use crate::plan::{self, Duration, Unit};
-use crate::syntax::Text;
+use crate::syntax::{Key, Text};
 
 const NUMBERS: [(&str, i32); 28] = [
     ("a", 1),
@@ -62,6 +63,11 @@ const ADVERBS: [(&str, &str); 8] = [
     ("annually", "year"),
 ];
 
+/// The name of the moment at which a run starts, and other ways to say it.
+const TRIGGER: &str = "trigger";
+const RUN_START: [&str; 7] =
+    [TRIGGER, "trigger fires", "trigger fired", "run start", "run starts", "run started", "start of the run"];
+
 /// About a century of each unit, or as much as a count holds.
 fn most(unit: Unit) -> i32 {
     match unit {
@@ -106,7 +112,7 @@ pub(super) fn date(text: &str) -> Option<jiff::civil::Date> {
     text.parse().ok().filter(|_| text.len() == 10 && text.as_bytes()[4] == b'-')
 }
 
-fn calendar(text: Text<'_>) -> Option<plan::Anchor> {
+pub(super) fn calendar(text: Text<'_>) -> Option<plan::Anchor> {
     let day = date(text.raw.get(..10)?)?;
     if text.raw.len() == 10 {
         return Some(plan::Anchor::Date(day));
@@ -145,7 +151,7 @@ fn meant_unit(word: &str) -> Option<&'static str> {
 
 impl<'s> Lowering<'s, '_> {
     /// Reads a deadline or an embargo. `starts_with_run` says that a bare duration counts from the trigger.
-    pub(super) fn when(&mut self, words: Text<'s>, starts_with_run: bool) -> Option<When<'s>> {
+    pub(super) fn when(&mut self, words: Text<'s>, key: Key, starts_with_run: bool) -> Option<When<'s>> {
         if self.has_blank(words) {
             return Some(When { words, anchor: Anchor::Moment { name: words, fixed_in: None }, offset: None });
         }
@@ -159,11 +165,22 @@ impl<'s> Lowering<'s, '_> {
             let (length, point, sign) = match word.raw {
                 "before" if index <= 3 => (before, after, -1),
                 "after" | "from" if index <= 3 => (before, after, 1),
+                "of" if index <= 3 && value != words => (before, after, 1),
                 "minus" | "less" | "-" | "–" | "−" => (after, before, -1),
                 "plus" | "+" => (after, before, 1),
                 _ => continue,
             };
-            if let Some(found) = duration(length).filter(|_| !point.is_empty()) {
+            if let Some(found) = duration(length) {
+                if point.is_empty() {
+                    self.findings
+                        .add(
+                            Rule::BadTime,
+                            words.span(),
+                            format!("{} does not say what it is counted from", words.quoted()),
+                        )
+                        .help("name a phase, a date or a moment, as in `2 days before the launch date`");
+                    return None;
+                }
                 (anchor, offset) = (point, Some(Duration { count: sign * found.count, ..found }));
                 break;
             }
@@ -172,16 +189,18 @@ impl<'s> Lowering<'s, '_> {
                 return None;
             }
         }
-        let is_trigger = without_first(anchor, &["the"]).says("trigger");
-        let anchor = if is_trigger && starts_with_run && offset.is_some_and(|offset| offset.count >= 0) {
+        let point = without_first(anchor, &["the"]);
+        let anchor = if !RUN_START.iter().any(|phrase| point.says(phrase)) {
+            self.anchor(anchor, key)?
+        } else if starts_with_run && offset.is_some_and(|offset| offset.count >= 0) {
             Anchor::Fixed(plan::Anchor::Start)
         } else {
-            self.anchor(anchor)?
+            Anchor::Moment { name: Text { raw: TRIGGER, ..point }, fixed_in: None }
         };
         Some(When { words, anchor, offset })
     }
 
-    fn anchor(&mut self, text: Text<'s>) -> Option<Anchor<'s>> {
+    fn anchor(&mut self, text: Text<'s>, key: Key) -> Option<Anchor<'s>> {
         let text = self.without_question_mark(text);
         if let Some(phase) = self.names.find(text) {
             return Some(Anchor::Phase(phase));
@@ -197,7 +216,31 @@ impl<'s> Lowering<'s, '_> {
         if text.is_one_word() && self.names.one_slip_from(text.raw).is_some() {
             return self.phase(text).map(Anchor::Phase);
         }
+        if is_key(text.raw) && text.raw.starts_with(char::is_alphabetic) && !self.is_mentioned(text) {
+            // An embargo on a phase is a wait, which a moment would lose.
+            if key == Key::NotBefore && text.raw.contains('-') {
+                return self.phase(text).map(Anchor::Phase);
+            }
+            let message = format!("there is no phase called {}, so the run's owner must set its date", text.quoted());
+            self.findings
+                .add(Rule::UnnamedMoment, text.span(), message)
+                .help("use a phase's name, or say what this moment is in a phase, a handoff or the policy");
+        }
         Some(Anchor::Moment { name: text, fixed_in: self.fixing_phase(text) })
+    }
+
+    /// Whether the document's sentences use this word, and so name it as a moment.
+    fn is_mentioned(&self, word: Text<'s>) -> bool {
+        let tree = self.tree;
+        let words: &Set<_> = self.prose_words.get_or_init(|| {
+            let header = tree.header.iter().filter(|field| field.key != Some(Key::BoundedBy)).map(|field| field.value);
+            let phases = tree.phases.iter().chain(&tree.run_scoped).filter_map(|phase| phase.words);
+            let routes = tree.handoffs.iter().chain(&tree.deviations).filter_map(|route| route.words);
+            let rest = tree.policy.iter().copied().chain(tree.measures.iter().map(|measure| measure.words));
+            let sentences = header.chain(phases).chain(routes).chain(rest);
+            sentences.flat_map(|text| text.raw.split(|c: char| !c.is_alphanumeric() && c != '-')).collect()
+        });
+        words.contains(word.raw)
     }
 
     /// The phase in `the date agreed in agree-dates`. In `the launch date`, `launch` is only a word.
@@ -230,11 +273,23 @@ impl<'s> Lowering<'s, '_> {
     }
 
     pub(super) fn bad_time(&mut self, text: Text<'s>) {
+        if text.words().any(|word| word.says("business") || word.says("working"))
+            && text.words().next_back().and_then(|unit| counted(1, unit)).is_some_and(|one| one.unit != Unit::Days)
+        {
+            self.findings
+                .add(
+                    Rule::BadTime,
+                    text.span(),
+                    format!("{} cannot be counted, since a run knows no office hours", text.quoted()),
+                )
+                .help("count by the clock, as in `4 hours`, or in whole `working days`");
+            return;
+        }
         let unit = text.words().skip(1).last().and_then(|unit| Some((text.before(unit.start), meant_unit(unit.raw)?)));
         let meant = unit.map(|(count, unit)| format!("{} {unit}", count.normalised()));
         self.findings
             .add(Rule::BadTime, text.span(), format!("{} cannot be read as a length of time or a date", text.quoted()))
-            .suggest(meant.filter(|meant| duration(Text::whole(meant)).is_some()))
+            .suggest(meant.filter(|meant| !text.says(meant) && duration(Text::whole(meant)).is_some()))
             .help("write a whole number and a unit, such as `90 minutes` or `3 working days` (a century at most), or a date such as `2027-01-31`");
     }
 }

@@ -19,9 +19,12 @@ pub(super) fn split<'l, 's>(section: Section, lines: &'l [Line<'s>], findings: &
         let starts = if plain.next_if_eq(&index).is_some() {
             if line.indent != indent && !reported && section != Section::Bindings {
                 let message = format!("this entry is indented by {}, and its neighbours by {indent}", line.indent);
-                findings
-                    .add(Rule::MisalignedLine, line.text.span(), message)
-                    .help("line it up with the others, since a deeper line continues the entry above it");
+                let help = if line.indent > indent && line.has_arrow() {
+                    "line it up with the others; if it is more of the sentence above, write `to` for the arrow"
+                } else {
+                    "line it up with the others, since a deeper line continues the entry above it"
+                };
+                findings.add(Rule::MisalignedLine, line.text.span(), message).help(help);
             }
             true
         } else if reported || line.indent > indent {

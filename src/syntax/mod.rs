@@ -26,6 +26,7 @@ use crate::diagnostic::{Findings, Rule, Span};
 pub use blanks::Blanks;
 pub use case::parse_case;
 pub use characters::moves_cursor;
+pub(crate) use keys::key_in_sentence;
 pub use text::{Spacing, Text};
 pub use token::{Kind, Token};
 pub use vocabulary::{Key, Section};

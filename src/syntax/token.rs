@@ -148,11 +148,33 @@ fn quoted_length(rest: &str, closer: char) -> Option<usize> {
 
 /// Words and marks up to the first `last`, then whatever is left as prose.
 pub(super) fn head_then_prose<'s>(text: Text<'s>, last: Kind, blanks: &Blanks, tokens: &mut Vec<Token<'s>>) {
-    for token in lex(text, blanks) {
+    let mut read = text.start;
+    for mut token in lex(text, blanks) {
+        if token.start < read {
+            continue;
+        }
+        if token.kind == Kind::Colon
+            && let Some(part) = inner_colon(text, token)
+        {
+            (token, read) = (Token::new(Kind::Mark, part), part.end());
+        }
         tokens.push(token);
         if token.kind == last {
             return prose(text.after(token.end()), tokens);
         }
+    }
+}
+
+/// The colon in `09:00`, or all that follows `https` in a web address. Neither parts a head from its words.
+fn inner_colon<'s>(text: Text<'s>, colon: Token<'s>) -> Option<Text<'s>> {
+    let rest = text.between(colon.start, text.end());
+    match rest.raw.as_bytes() {
+        [_, b'/', b'/', ..] => Some(rest.words().next()?.trim_end_matches(&[':'])),
+        [_, b'0'..=b'5', b'0'..=b'9', ..] => {
+            let hour = text.between(text.start, colon.start).raw.rsplit(char::is_whitespace).next()?;
+            hour.parse::<u8>().is_ok().then(|| colon.text())
+        }
+        _ => None,
     }
 }
 

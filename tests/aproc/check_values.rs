@@ -25,6 +25,9 @@ fn deadlines_take_every_form() {
         ("2 weeks after agree-dates", Anchor::Phase(first), Some((2, Unit::Weeks))),
         ("a day before 2027-02-28", Anchor::Date("2027-02-28".parse().unwrap()), Some((-1, Unit::Days))),
         ("the Fair minus 10 working days", moment("the fair", None), Some((-10, Unit::WorkingDays))),
+        ("2 days after the trigger", moment("trigger", None), Some((2, Unit::Days))),
+        ("within 4 hours of the start of the run", moment("trigger", None), Some((4, Unit::Hours))),
+        ("trigger + 1 week", moment("trigger", None), Some((1, Unit::Weeks))),
         ("the launch date", moment("the launch date", None), None),
         ("the day set in agree-dates", moment("the day set in agree-dates", Some(first)), None),
     ] {
@@ -37,6 +40,8 @@ fn deadlines_take_every_form() {
 fn a_time_that_cannot_be_read_is_not_taken_for_a_named_moment() {
     for keys in [
         "by: 3",
+        "by: 2 days before",
+        "by: 4 business hours",
         "by: 1.5 hours",
         "by: 2027-02-30",
         "by: 01/02/2027",
@@ -103,6 +108,23 @@ fn concurrency_falls_to_the_safe_side() {
         ("runs rarely overlap", OneAtATime, Queue, true),
         ("overlap is banned", OneAtATime, Queue, true),
         ("one run per month", OneAtATime, Queue, true),
+        ("one run at a time; bad invoices are rejected", OneAtATime, Queue, true),
+        ("one run at a time; new suppliers are refused", OneAtATime, Queue, true),
+        ("one run at a time, and the manager joins the review call", OneAtATime, Queue, true),
+        ("one run at a time; a second joins the queue", OneAtATime, Queue, true),
+        ("one run at a time; a second request joins the open run", OneAtATime, Join, false),
+        ("one run per order; a new call on the same order joins it", OnePerSubject, Join, false),
+        ("runs may overlap; a copy of an order is refused", OneAtATime, Queue, true),
+        ("callers wait in the same room", OneAtATime, Queue, true),
+        ("runs do not overlap for any reason", OneAtATime, Queue, true),
+        ("runs never overlap for safety reasons", OneAtATime, Queue, true),
+        ("runs never overlap for the whole company", OneAtATime, Queue, true),
+        ("no overlap for now", OneAtATime, Queue, true),
+        ("one run per ticket; no overlap for now", OneAtATime, Queue, true),
+        ("one run at a time as per policy", OneAtATime, Queue, true),
+        ("one run per period", OneAtATime, Queue, true),
+        ("one run per calendar month", OneAtATime, Queue, true),
+        ("every time one run closes the next may start", OneAtATime, Queue, true),
         ("as the manager sees fit", OneAtATime, Queue, true),
     ] {
         let read = plan(&with_keys("").replace("runs may overlap", words)).concurrency;
@@ -124,6 +146,9 @@ fn the_roster_gives_pairs_and_never_prose() {
         ("writer: https://agents.example/ada", "writer=https://agents.example/ada"),
         ("duty editor: bo, cy", "duty editor=bo, cy"),
         ("duty editor: bo, and the others are agents", "duty editor=bo"),
+        ("duty editor: will", "duty editor=will"),
+        ("duty editor: ann may; writer: may", "duty editor=ann may|writer=may"),
+        ("duty editor: bo (backup: cy)", "duty editor=bo (backup: cy)"),
         ("the agents are these: ada and bo", ""),
         ("duty editor: whoever is on call that week", ""),
         ("ada and bo are agents; see https://wiki.example", ""),
@@ -131,9 +156,19 @@ fn the_roster_gives_pairs_and_never_prose() {
         let read: Vec<_> = plan(&with(roster)).roster.iter().map(|(role, holder)| format!("{role}={holder}")).collect();
         assert_eq!(read.join("|"), pairs, "{roster}");
     }
-    for roster in ["writer: ada duty editor: bo", "writer: ada; Writer: bo", "writer: ada\n    duty editor bo"] {
+    for roster in [
+        "writer: ada duty editor: bo",
+        "writer: ada; Writer: bo",
+        "writer: ada\n    duty editor bo",
+        "duty editor: eve who signs for finance",
+        "duty editor, signer: bo",
+        "duty editor and signer: bo",
+        "the duty editor: bo",
+        "the roles are these: duty editor: bo",
+    ] {
         assert_eq!(codes(&with(roster)), ["unclear-roster"], "{roster}");
     }
+    assert_eq!(codes(&with("duty editor: whoever is on call")), ["unread-holder"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod check;
 mod check_corpus;
 mod check_files;
 mod check_plan;
+mod check_prose;
 mod check_real_documents;
 mod check_scale;
 mod check_slips;
