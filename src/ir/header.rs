@@ -39,7 +39,7 @@ impl<'s> Lowering<'s, '_> {
             concurrency: fields.get(Key::Concurrency),
             goal: fields.get(Key::Goal),
             example: fields.get(Key::Example),
-            bounded_by: fields.short(Key::BoundedBy).and_then(|value| self.when(value, Key::BoundedBy, true)),
+            bounded_by: fields.short(Key::BoundedBy).and_then(|value| self.when(value, Key::BoundedBy)),
             confidential_under: fields.get(Key::ConfidentialUnder),
         }
     }

@@ -38,10 +38,8 @@ impl<'s> Lowering<'s, '_> {
             return phase;
         }
         phase.after = fields.get(Key::After).map(|value| self.after(value, index));
-        let starts_with_run = phase.after.as_ref().is_some_and(|after| after.words.raw == "trigger");
-        phase.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By, starts_with_run));
-        phase.not_before =
-            fields.short(Key::NotBefore).and_then(|value| self.when(value, Key::NotBefore, starts_with_run));
+        phase.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By));
+        phase.not_before = fields.short(Key::NotBefore).and_then(|value| self.when(value, Key::NotBefore));
         self.check_first_key(written, &phase);
         if matches!(phase.form, Some(Form::Process { .. })) && phase.level == Some(Level::Never) {
             let message = format!("{} runs another process, so it cannot be `never`", name.quoted());
@@ -98,7 +96,7 @@ impl<'s> Lowering<'s, '_> {
         }
         if !fields.damaged {
             line.from = fields.short(Key::From).filter(|from| from.raw != "trigger").and_then(|from| self.cited(from));
-            line.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By, false));
+            line.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By));
         }
         line
     }

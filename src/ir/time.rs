@@ -63,10 +63,9 @@ const ADVERBS: [(&str, &str); 8] = [
     ("annually", "year"),
 ];
 
-/// The name of the moment at which a run starts, and other ways to say it.
-const TRIGGER: &str = "trigger";
+/// Ways to name the moment at which a run starts.
 const RUN_START: [&str; 7] =
-    [TRIGGER, "trigger fires", "trigger fired", "run start", "run starts", "run started", "start of the run"];
+    ["trigger", "trigger fires", "trigger fired", "run start", "run starts", "run started", "start of the run"];
 
 /// About a century of each unit, or as much as a count holds.
 fn most(unit: Unit) -> i32 {
@@ -150,8 +149,8 @@ fn meant_unit(word: &str) -> Option<&'static str> {
 }
 
 impl<'s> Lowering<'s, '_> {
-    /// Reads a deadline or an embargo. `starts_with_run` says that a bare duration counts from the trigger.
-    pub(super) fn when(&mut self, words: Text<'s>, key: Key, starts_with_run: bool) -> Option<When<'s>> {
+    /// Reads a deadline or an embargo.
+    pub(super) fn when(&mut self, words: Text<'s>, key: Key) -> Option<When<'s>> {
         if self.has_blank(words) {
             return Some(When { words, anchor: Anchor::Moment { name: words, fixed_in: None }, offset: None });
         }
@@ -190,13 +189,8 @@ impl<'s> Lowering<'s, '_> {
             }
         }
         let point = without_first(anchor, &["the"]);
-        let anchor = if !RUN_START.iter().any(|phrase| point.says(phrase)) {
-            self.anchor(anchor, key)?
-        } else if starts_with_run && offset.is_some_and(|offset| offset.count >= 0) {
-            Anchor::Fixed(plan::Anchor::Start)
-        } else {
-            Anchor::Moment { name: Text { raw: TRIGGER, ..point }, fixed_in: None }
-        };
+        let is_run_start = RUN_START.iter().any(|phrase| point.says(phrase));
+        let anchor = if is_run_start { Anchor::Fixed(plan::Anchor::Trigger) } else { self.anchor(anchor, key)? };
         Some(When { words, anchor, offset })
     }
 

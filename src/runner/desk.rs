@@ -18,8 +18,10 @@ use crate::record::Head;
 use crate::store::{Keys, Lease, RunRow, Standing, Store};
 use crate::workspace::{Library, Workspace};
 
-/// A snapshot is taken after this many events and two for each phase, so its cost for each event is bounded.
+/// A snapshot is taken once the events since the last would be slower to read than it is. That also
+/// bounds its cost for each event.
 const EVENTS_BETWEEN_SNAPSHOTS: u32 = 100;
+const EVENTS_FOR_EACH_PHASE: u32 = 10;
 
 pub struct Desk {
     pub(super) store: Store,
@@ -169,7 +171,9 @@ impl Desk {
             let (run, head) = (&loaded.run, loaded.head);
             let claim = run.state.start.claim.as_deref().filter(|_| run.state.close.is_none());
             self.store.update_run(&RunRow { id: *id, standing: standing(run), claim, wake: run.next_wake(), head })?;
-            if head.events - loaded.snapshot > EVENTS_BETWEEN_SNAPSHOTS + 2 * run.state.phases.len() as u32 {
+            if head.events - loaded.snapshot
+                > EVENTS_BETWEEN_SNAPSHOTS + EVENTS_FOR_EACH_PHASE * run.state.phases.len() as u32
+            {
                 let snapshot = serde_json::to_string(&Snapshot { head, state: &run.state })
                     .map_err(|error| Error::broken(*id, error))?;
                 self.store.put_snapshot(*id, &snapshot)?;

@@ -19,7 +19,8 @@ pub use rows::{Listed, ListedAsk, RunRow, Standing};
 
 const FORMAT: i32 = 1;
 /// Every commit is synced. A longer log between checkpoints writes the busiest pages back less often.
-const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000";
+const SETTINGS: &str =
+    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -8000";
 const APPEND_ONLY: [&str; 4] = ["texts", "events", "closes", "log"];
 const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(60);
 

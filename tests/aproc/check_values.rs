@@ -25,9 +25,9 @@ fn deadlines_take_every_form() {
         ("2 weeks after agree-dates", Anchor::Phase(first), Some((2, Unit::Weeks))),
         ("a day before 2027-02-28", Anchor::Date("2027-02-28".parse().unwrap()), Some((-1, Unit::Days))),
         ("the Fair minus 10 working days", moment("the fair", None), Some((-10, Unit::WorkingDays))),
-        ("2 days after the trigger", moment("trigger", None), Some((2, Unit::Days))),
-        ("within 4 hours of the start of the run", moment("trigger", None), Some((4, Unit::Hours))),
-        ("trigger + 1 week", moment("trigger", None), Some((1, Unit::Weeks))),
+        ("2 days after the trigger", Anchor::Trigger, Some((2, Unit::Days))),
+        ("within 4 hours of the start of the run", Anchor::Trigger, Some((4, Unit::Hours))),
+        ("trigger + 1 week", Anchor::Trigger, Some((1, Unit::Weeks))),
         ("the launch date", moment("the launch date", None), None),
         ("the day set in agree-dates", moment("the day set in agree-dates", Some(first)), None),
     ] {

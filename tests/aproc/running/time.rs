@@ -111,3 +111,13 @@ fn a_repeating_phase_releases_its_followers_once_and_has_a_deadline_each_time() 
     run.say("olga", "", "event: watch").deliver("watch").say("gail", "b", "done: x").expect("reached");
     assert_eq!((run.events("due").len(), run.events("missed").len()), (2, 1));
 }
+
+#[test]
+fn a_time_may_count_from_the_trigger_at_any_phase() {
+    let mut run =
+        run("a auto trigger\n b auto a | not-before: 2 hours after the trigger   by: 3 hours after the trigger");
+    assert_eq!(run.wait("1h").deliver("a").wait("59m").sends("b"), 0);
+    run.wait("1m").expect("b").wait("61m");
+    assert_eq!(&run.events("missed")[0]["due"].as_str().unwrap()[11..16], "12:00");
+    assert!(!run.status().not_enforced.iter().any(|line| line.contains("deadline")));
+}
