@@ -1,5 +1,6 @@
 //! Diagnostics for a person, each with the lines that it is about.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use ariadne::{Color, Config, Label, Report, ReportKind, Source};
@@ -33,13 +34,17 @@ pub fn write(path: &str, checked: &Checked<'_>, colour: bool, out: &mut impl Wri
 }
 
 /// The source made printable, with as many characters and lines as it had.
-fn shown(text: &str) -> String {
+fn shown(text: &str) -> Cow<'_, str> {
+    // With no early exit, this looks at many bytes at once.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {
+        return Cow::Borrowed(text);
+    }
     let mut shown = String::with_capacity(text.len());
     for line in text.split_inclusive(['\n', '\r']) {
         let content = line.trim_end_matches(['\n', '\r']);
         shown.extend([&*printable(content), &line[content.len()..]]);
     }
-    shown
+    Cow::Owned(shown)
 }
 
 fn heading(diagnostic: &Diagnostic) -> String {

@@ -1,6 +1,7 @@
 //! What a command holder is given, what it may say back, and what happens when it goes wrong.
 
 use serde_json::Value;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::site::{Site, WORKER, agent, is_alive, phase, waits};
 
@@ -164,7 +165,6 @@ fn a_reply_that_cannot_be_a_delivery_names_its_fault() {
         (r#"echo '{"status": "refused", "text": "not mine"}' > "$APROC_JOB/reply.json"; exit 1"#, "not mine"),
         (r#"echo '{"status": "refused", "text": "not mine"}' > "$APROC_JOB/out/reply.json""#, "refused: not mine"),
         (r#"echo '{"status": "question", "message": "which?"}' > "$APROC_JOB/reply.json""#, "has no `text`"),
-        ("kill -TTIN 0", "tried to use the terminal"),
         (r#"echo '{"status": "fine"}' > "$APROC_JOB/reply.json""#, "reply.json cannot be read"),
         (r#"ln -s "$PWD/aproc.toml" "$APROC_JOB/out/leak""#, "out/leak is a link"),
         (r#"rmdir "$APROC_JOB/out"; ln -s "$PWD" "$APROC_JOB/out""#, "is a link"),
@@ -235,4 +235,11 @@ fn what_did_you_commit_lists_every_send() {
 fn all_that_a_holder_prints_is_kept_however_it_reaches_standard_output() {
     let site = one("echo first; echo second > /dev/stdout; echo third | dd of=/dev/stdout", "");
     assert_eq!(site.run(0)["result"][0]["words"], "first\nsecond\nthird");
+}
+
+#[tokio::test]
+async fn a_holder_that_is_suspended_for_touching_the_terminal_fails_at_once() {
+    // A signal that is handled here has its default effect in a child, however the tests were started.
+    let _handled = signal(SignalKind::from_raw(rustix::process::Signal::TTIN.as_raw())).unwrap();
+    assert!(failure(&one("kill -TTIN 0", "")).contains("tried to use the terminal"));
 }
