@@ -86,6 +86,12 @@ impl Audit {
         History::of(self.record.run, &self.events)
     }
 
+    /// The runs that this one started, and the record that it follows.
+    fn related(&self, history: &History) -> Vec<RunId> {
+        let earlier = self.run.as_ref().and_then(|run| run.state.start.follows.as_ref());
+        history.inner.iter().copied().chain(earlier.map(|earlier| earlier.run)).collect()
+    }
+
     /// Each piece that the record names, once for each digest, in the order of their first mention.
     pub fn pieces(&self) -> Vec<Piece> {
         let mut seen = HashSet::new();
@@ -171,12 +177,16 @@ impl Desk {
 
     /// Every send of a run, of the runs that it started, and of the records that it follows.
     pub fn commitments(&mut self, id: RunId) -> Result<Vec<Commitment>, Error> {
-        let (mut sends, mut runs) = (Vec::new(), vec![id]);
+        let audit = self.audit(id)?;
+        self.commitments_from(&audit, &audit.history())
+    }
+
+    fn commitments_from(&mut self, audit: &Audit, history: &History) -> Result<Vec<Commitment>, Error> {
+        let (mut sends, mut runs) = (history.commitments.clone(), audit.related(history));
         while let Some(id) = runs.pop() {
             let audit = self.audit(id)?;
             let history = audit.history();
-            runs.extend(history.inner);
-            runs.extend(audit.run.and_then(|run| Some(run.state.start.follows.as_ref()?.run)));
+            runs.extend(audit.related(&history));
             sends.extend(history.commitments);
         }
         sends.sort_by_key(|send| send.at);
@@ -184,8 +194,8 @@ impl Desk {
     }
 
     pub fn account(&mut self, audit: &Audit) -> Result<String, Error> {
-        let run = audit.run.as_ref().ok_or(Error::NeverStarted(audit.record.run))?;
-        Ok(record::account(run, &audit.history(), &self.commitments(run.id)?))
+        let (run, history) = (audit.run.as_ref().ok_or(Error::NeverStarted(audit.record.run))?, audit.history());
+        Ok(record::account(run, &history, &self.commitments_from(audit, &history)?))
     }
 
     /// Checks the chain, the pinned document and plan, every piece, and any signed close.

@@ -112,17 +112,18 @@ pub fn drive(
             _ = terminate.recv() => None,
         };
         runner.stop().await;
+        let (exit, why) = match outcome {
+            Some(Ok(outcome)) => return Ok(outcome),
+            Some(Err(error)) => (Exit::Unusable, error.to_string()),
+            None => (Exit::Waiting, "interrupted; nothing recorded is lost".into()),
+        };
         let command = show::commands(workspace);
         let unfinished = given_work.lock().map(|runs| runs.clone()).unwrap_or_default();
         let carry_on: String = unfinished
             .iter()
             .map(|run| format!("\n`{}` carries run {run} on", command(&["continue", &run.to_string()])))
             .collect();
-        match outcome {
-            Some(Ok(outcome)) => Ok(outcome),
-            Some(Err(error)) => Err(Failure::new(Exit::Unusable, format!("{error}{carry_on}"))),
-            None => Err(Failure::new(Exit::Waiting, format!("interrupted; nothing recorded is lost{carry_on}"))),
-        }
+        Err(Failure::new(exit, why + &carry_on))
     })?;
     show::add_commands(&mut status, workspace);
     report(&begun, &status, manner.json)

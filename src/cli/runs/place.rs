@@ -38,12 +38,14 @@ impl Place {
     }
 }
 
-/// The desk of a workspace that should hold `run`. It makes no store where there is none.
+/// The workspace's desk, if it has had any run. It makes no store where there is none.
+pub fn existing_desk(workspace: &Workspace) -> Result<Option<Desk>, Error> {
+    Store::exists(&workspace.state_folder()).then(|| Desk::open(workspace)).transpose()
+}
+
+/// The desk of a workspace that should hold `run`.
 pub fn desk_for(workspace: &Workspace, run: RunId) -> Result<Desk, Failure> {
-    if !Store::exists(&workspace.state_folder()) {
-        return Err(Error::UnknownRun(run).into());
-    }
-    Ok(Desk::open(workspace)?)
+    Ok(existing_desk(workspace)?.ok_or(Error::UnknownRun(run))?)
 }
 
 /// The operating system's user. In a container it may have only a number.

@@ -8,14 +8,14 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::place::{Place, Speaker, desk_for};
+use super::place::{Place, Speaker, desk_for, existing_desk};
 use super::show;
 use crate::cli::{Exit, Failure, print};
 use crate::event::{Fact, RunId, spelling};
 use crate::record::{Head, quoted};
 use crate::report::{json, printable};
 use crate::runner::{Desk, Error, Flaw, LogEntry, Summary, Verified, verify_folder};
-use crate::store::{Store, at};
+use crate::store::at;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -64,9 +64,9 @@ pub fn status(args: &StatusArgs) -> Result<Exit, Failure> {
 }
 
 fn list(args: &StatusArgs, workspace: &Workspace) -> Result<Exit, Failure> {
-    let mut runs = match Store::exists(&workspace.state_folder()) {
-        true => Desk::open(workspace)?.inspect(|desk| desk.summaries(args.limit.saturating_add(1), args.open))?,
-        false => Vec::new(),
+    let mut runs = match existing_desk(workspace)? {
+        Some(mut desk) => desk.inspect(|desk| desk.summaries(args.limit.saturating_add(1), args.open))?,
+        None => Vec::new(),
     };
     let more = runs.len() > args.limit as usize;
     runs.truncate(args.limit as usize);

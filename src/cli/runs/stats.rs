@@ -5,14 +5,13 @@ use std::fmt::Write as _;
 use jiff::SignedDuration;
 use serde_json::json;
 
-use super::place::Place;
+use super::place::{Place, existing_desk};
 use super::read::failure;
 use crate::cli::{Exit, Failure, print};
 use crate::event::{RunId, spelling};
 use crate::record::took;
 use crate::report::{json, printable};
-use crate::runner::{Desk, ProcessStats};
-use crate::store::Store;
+use crate::runner::ProcessStats;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,9 +27,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit, Failure> {
     let workspace = args.place.workspace()?;
     let wanted = |run: RunId, process: &str| args.of.as_ref().is_none_or(|of| of == process || *of == run.to_string());
-    let processes = match Store::exists(&workspace.state_folder()) {
-        true => Desk::open(&workspace)?.inspect(|desk| desk.stats(wanted)).map_err(failure)?,
-        false => Vec::new(),
+    let processes = match existing_desk(&workspace)? {
+        Some(mut desk) => desk.inspect(|desk| desk.stats(wanted)).map_err(failure)?,
+        None => Vec::new(),
     };
     let text = match (&args.of, processes.is_empty()) {
         (Some(of), true) => {
