@@ -7,7 +7,7 @@ use super::asks::Question;
 use super::state::Deadline;
 use super::step::Step;
 use super::{Reply, Stage, Turn};
-use crate::event::{Fact, Fault, Moment};
+use crate::event::{Fact, Moment};
 use crate::plan::{Anchor, Duration, Entry, PhaseId, Unit, When};
 
 /// A day named as a deadline lasts to its end, and as an embargo lifts at its start.
@@ -83,8 +83,7 @@ impl Turn<'_> {
                 Stage::Working { job, .. } if job.timeout.is_some_and(|timeout| timeout <= now) => {
                     let waited =
                         job.timeout.map(|timeout| timeout.duration_since(self.run[id].since)).unwrap_or_default();
-                    let cause = format!("{} timed out: it gave no reply in {waited:#}", job.to);
-                    self.receive(id, job.job, Reply::Failed { fault: Fault::Timeout, cause });
+                    self.receive(id, job.job, Reply::timed_out(&job.to, waited));
                 }
                 _ => {}
             }

@@ -31,9 +31,19 @@ pub enum Reply {
     },
 }
 
+impl Reply {
+    pub fn timed_out(agent: &str, waited: SignedDuration) -> Self {
+        Self::Failed { fault: Fault::Timeout, cause: format!("{agent} timed out: it gave no reply in {waited:#}") }
+    }
+
+    pub fn panicked(panic: impl std::fmt::Display) -> Self {
+        Self::Failed { fault: Fault::Crashed, cause: format!("the holder crashed: {panic}") }
+    }
+}
+
 impl Turn<'_> {
     pub(super) fn receive(&mut self, id: PhaseId, job: JobId, reply: Reply) {
-        let Some(out) = self.run[id].job().filter(|out| out.job == job).cloned() else {
+        let Some(out) = self.run[id].still_out(job).cloned() else {
             if let Reply::Delivered(content) = reply {
                 self.emit(id, Fact::Discarded { job, content });
             }

@@ -96,7 +96,7 @@ impl Run {
 
         change(phase);
 
-        if let Some((job, inner)) = job.filter(|(job, _)| phase.job().is_none_or(|out| out.job != *job)) {
+        if let Some((job, inner)) = job.filter(|(job, _)| phase.still_out(*job).is_none()) {
             self.effects.push(Effect::Recall { phase: id, job, inner });
         }
         let (is_resolved, is_asking) = (phase.is_resolved(), phase.ask().is_some());

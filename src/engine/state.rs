@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{
-    Ask, AskKind, Call, CallWhen, Cast, Close, Content, Delivery, Detour, Failure, Job, Moment, Parent, RunId,
+    Ask, AskKind, Call, CallWhen, Cast, Close, Content, Delivery, Detour, Failure, Job, JobId, Moment, Parent, RunId,
     Signature, Start,
 };
 use crate::money::Purse;
@@ -244,6 +244,11 @@ impl PhaseState {
 
     pub fn job(&self) -> Option<&Job> {
         if let Stage::Working { job, .. } = &self.stage { Some(job) } else { None }
+    }
+
+    /// That job, unless it has been answered or withdrawn since it was sent.
+    pub fn still_out(&self, job: JobId) -> Option<&Job> {
+        self.job().filter(|out| out.job == job)
     }
 
     /// When its stage ends by the clock alone.

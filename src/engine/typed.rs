@@ -58,7 +58,7 @@ impl Turn<'_> {
         let mut typed = self.run.process.outbound(id).filter(|handoff| !handoff.types.is_empty()).peekable();
         typed.peek()?;
         let delivery = self.run.delivery(id, "".into(), own(), Vec::new());
-        let crossing = Content { words: delivery.substance(), ..delivery.content };
+        let crossing = delivery.work();
         let misfit = typed.find(|handoff| !fits(&crossing, &handoff.types))?;
         Some(format!(
             "the handoff \"{}\" must be {}, and neither the words nor any piece is",

@@ -148,6 +148,11 @@ pub struct Passage {
 }
 
 impl Delivery {
+    /// The work itself: its [`Self::substance`], and its pieces.
+    pub fn work(&self) -> Content {
+        Content { words: self.substance(), pieces: self.content.pieces.clone() }
+    }
+
     /// The words of the work itself: for a `never` gate, those that passed through it.
     pub fn substance(&self) -> String {
         let work: Vec<_> =

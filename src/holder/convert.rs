@@ -26,7 +26,7 @@ impl Holders {
             return Ok(false);
         };
         let delivery = work.received[index].delivery.clone();
-        let crossed = Content { words: delivery.substance(), pieces: delivery.content.pieces.clone() };
+        let crossed = delivery.work();
         let accepts = self.directory.agents.get(&work.job.to).map_or(&[][..], |agent| &agent.accepts);
         if !fits(&crossed, std::slice::from_ref(&conversion.source))
             || accepts.iter().any(|media| covers(media, &conversion.source))

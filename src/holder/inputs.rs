@@ -129,7 +129,7 @@ fn source(mapping: &Mapping, work: &Work) -> Option<Content> {
                 .received
                 .iter()
                 .find(|handed| handed.delivery.from == plan[*from].name && handed.handoff.is_some_and(has_key))?;
-            Some(Content { words: handed.delivery.substance(), pieces: handed.delivery.content.pieces.clone() })
+            Some(handed.delivery.work())
         }
     }
 }

@@ -110,7 +110,7 @@ impl Desk {
     fn dispatch(&mut self, id: RunId, phase: PhaseId, job: JobId) -> Result<(), Error> {
         let run = self.run(id)?;
         let inner = match &run.process.plan[phase].form {
-            _ if run[phase].job().is_none_or(|out| out.job != job) => return Ok(()),
+            _ if run[phase].still_out(job).is_none() => return Ok(()),
             Form::Process { id: inner, .. } => inner.clone(),
             _ => {
                 self.pending.sends.push((id, phase, job));

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep_until};
 use super::handle::{Command, Request};
 use super::{Committed, Desk, Error, Observer, Runner};
 use crate::engine::{Input, Reply};
-use crate::event::{Fault, JobId, RunId};
+use crate::event::{JobId, RunId};
 use crate::holder::{Holders, Recall, Work};
 use crate::plan::PhaseId;
 
@@ -198,7 +198,7 @@ impl Supervisor {
         let Some(Out { run, phase, job }) = self.jobs.remove(&task) else { return };
         let recorded = ended.map_or_else(
             |panic| {
-                let reply = Reply::Failed { fault: Fault::Crashed, cause: format!("the holder crashed: {panic}") };
+                let reply = Reply::panicked(panic);
                 self.transact(|desk| desk.give(run, Input::Reply { phase, job, reply }, None).map(drop))
             },
             |(_, recorded)| recorded,
@@ -267,7 +267,7 @@ impl Supervisor {
         let looked = self.transact(|desk| {
             runs.into_iter().try_for_each(|run| desk.act(run, |_| ()))?;
             for Out { run, phase, job } in jobs {
-                if desk.run(run)?[phase].job().is_none_or(|out| out.job != job) {
+                if desk.run(run)?[phase].still_out(job).is_none() {
                     desk.pending.committed.recalls.push((run, job));
                 }
             }

@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 
 use super::Error;
 use crate::engine::Reply;
-use crate::event::{Fault, JobId, RunId};
+use crate::event::{JobId, RunId};
 use crate::holder::{Holders, Recall, Work};
 use crate::money::Money;
 use crate::workspace::Workspace;
@@ -80,8 +80,7 @@ impl<'a> Crew<'a> {
             }
         })?;
         self.jobs.remove(&(run, job));
-        let crashed = |panic| Reply::Failed { fault: Fault::Crashed, cause: format!("the holder crashed: {panic}") };
-        Ok(Some(ended.unwrap_or_else(|panic| Finished { notes: Vec::new(), reply: crashed(panic) })))
+        Ok(Some(ended.unwrap_or_else(|panic| Finished { notes: Vec::new(), reply: Reply::panicked(panic) })))
     }
 }
 
@@ -116,6 +115,5 @@ async fn within(limit: SignedDuration, holders: Arc<Holders>, work: Work, mut un
     };
     drop(keep);
     let recalled = working.await;
-    let cause = format!("{agent} timed out: it gave no reply in {limit:#}");
-    if timed_out { Finished { reply: Reply::Failed { fault: Fault::Timeout, cause }, ..recalled } } else { recalled }
+    if timed_out { Finished { reply: Reply::timed_out(&agent, limit), ..recalled } } else { recalled }
 }

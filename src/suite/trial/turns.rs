@@ -89,7 +89,7 @@ impl Trial<'_> {
     }
 
     fn settle_job(&mut self, run: RunId, phase: PhaseId, job: JobId) -> Result<(), Halt> {
-        let Some(out) = self.desk.run(run)?[phase].job().filter(|out| out.job == job).cloned() else { return Ok(()) };
+        let Some(out) = self.desk.run(run)?[phase].still_out(job).cloned() else { return Ok(()) };
         let (path, occasion) = (self.path(run, phase), self.job_occasion(run, phase)?);
         let place = Place { run, phase: Some(phase), ask: None };
         let is_inner = matches!(self.runs[&run].process.plan[phase].form, Form::Process { .. });
