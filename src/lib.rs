@@ -1,5 +1,6 @@
 //! A toolchain for the Agent Processes language. `docs/architecture.md` is the map.
 
+pub mod author;
 pub mod check;
 pub mod cli;
 pub mod diagnostic;

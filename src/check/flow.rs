@@ -14,21 +14,21 @@ const SHOWN_STEPS: usize = 8;
 #[derive(Debug, Default)]
 pub struct Flow {
     /// Each holds `to` back until `from` has settled.
-    pub(super) forward: Vec<Link>,
+    pub forward: Vec<Link>,
     /// In each, `from` comes after `to`.
-    pub(super) returns: Vec<Link>,
+    pub returns: Vec<Link>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Link {
+pub struct Link {
     pub from: usize,
     pub to: usize,
     pub cause: Cause,
-    span: Span,
+    pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Cause {
+pub enum Cause {
     /// By its index among the handoffs.
     Handoff(usize),
     /// By its index among the sources of `to`.

@@ -18,7 +18,7 @@ use crate::ir::{self, Document, MAX_PHASES};
 use crate::plan::Plan;
 use crate::syntax::{self, MAX_BYTES, Text, markdown};
 
-pub use flow::Flow;
+pub use flow::{Cause, Flow, Link};
 
 /// What a file's name says that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,19 +1,14 @@
 //! `aproc check`.
 
-use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rayon::iter::{IntoParallelRefIterator as _, ParallelIterator as _};
 use serde::Serialize;
 
-use super::{Exit, Failure, print, print_error, wants_colour};
-use crate::check::{FileKind, Kind, check};
-use crate::files::{self, ReadError};
+use super::{Exit, Failure, input, print, print_error, wants_colour};
+use crate::check::{Checked, Kind};
+use crate::files::ReadError;
 use crate::report::{json, text};
-
-/// Fewer files than this take less time than starting threads does.
-const WORTH_THREADS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,12 +27,6 @@ pub struct Args {
 enum Format {
     Text,
     Json,
-}
-
-struct Target {
-    path: PathBuf,
-    /// It was found in a folder, and not asked for by name.
-    walked: bool,
 }
 
 struct Outcome {
@@ -62,21 +51,8 @@ struct Unreadable {
 }
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
-    let (targets, mut unreadable) = targets(&args.paths);
     let colour = wants_colour(&io::stdout());
-    let check_one = |target| check_file(target, args, colour);
-    let results: Vec<_> = if targets.len() < WORTH_THREADS {
-        targets.iter().map(check_one).collect()
-    } else {
-        targets.par_iter().map(check_one).collect()
-    };
-    let mut outcomes = Vec::with_capacity(results.len());
-    for result in results {
-        match result {
-            Ok(outcome) => outcomes.extend(outcome),
-            Err(error) => unreadable.push(error),
-        }
-    }
+    let (outcomes, unreadable) = input::each_file(&args.paths, |path, checked| outcome(path, checked, args, colour));
 
     if args.format == Format::Json {
         let describe = |error: &ReadError| Unreadable {
@@ -94,8 +70,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     if !unreadable.is_empty() {
         Ok(Exit::Unusable)
     } else if outcomes.is_empty() {
-        let message = "found nothing to check: no *.process.txt, *.process or *.test.txt file, and no Markdown page with a process";
-        Err(Failure::new(Exit::Unusable, message))
+        Err(input::nothing_found())
     } else if outcomes.iter().any(|outcome| outcome.errors > 0) {
         Ok(Exit::Failed)
     } else {
@@ -103,40 +78,11 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     }
 }
 
-fn targets(paths: &[PathBuf]) -> (Vec<Target>, Vec<ReadError>) {
-    let (mut targets, mut errors) = (Vec::new(), Vec::new());
-    let here = [PathBuf::from(".")];
-    for path in if paths.is_empty() { &here } else { paths } {
-        if path.is_dir() {
-            let (found, failed) = files::walk(path);
-            let tidy = |path: PathBuf| path.strip_prefix(".").map(Path::to_owned).unwrap_or(path);
-            targets.extend(found.into_iter().map(|path| Target { path: tidy(path), walked: true }));
-            errors.extend(failed);
-        } else {
-            targets.push(Target { path: path.clone(), walked: false });
-        }
-    }
-    if paths.len() > 1 {
-        let mut seen = HashSet::new();
-        targets.retain(|target| seen.insert(target.path.clone()));
-    }
-    (targets, errors)
-}
-
-/// `None` for Markdown in a folder that holds no process.
-fn check_file(target: &Target, args: &Args, colour: bool) -> Result<Option<Outcome>, ReadError> {
-    let source = match files::read_text(&target.path) {
-        Err(error) if target.walked && files::is_unrelated_page(&error) => return Ok(None),
-        source => source?,
-    };
-    let mut checked = check(&source, FileKind::of(&target.path));
-    if target.walked && checked.is_plain_page() {
-        return Ok(None);
-    }
+fn outcome(path: &Path, mut checked: Checked<'_>, args: &Args, colour: bool) -> Outcome {
     if args.runnable {
         checked.require_runnable();
     }
-    let path = target.path.to_string_lossy();
+    let path = path.to_string_lossy();
     let errors = checked.diagnostics().iter().filter(|diagnostic| diagnostic.is_error()).count();
     let mut outcome = Outcome {
         kind: checked.kind(),
@@ -149,7 +95,7 @@ fn check_file(target: &Target, args: &Args, colour: bool) -> Result<Option<Outco
     if args.format == Format::Text {
         text::write(&path, &checked, colour, &mut outcome.text).expect("writing to memory cannot fail");
     }
-    Ok(Some(outcome))
+    outcome
 }
 
 fn summary(outcomes: &[Outcome], blanks_are_errors: bool) -> String {

@@ -1,9 +1,8 @@
 //! `aproc ir`.
 
-use std::io;
 use std::path::PathBuf;
 
-use super::{Exit, Failure, print, wants_colour};
+use super::{Exit, Failure, input, print};
 use crate::check::{FileKind, check};
 use crate::{files, report};
 
@@ -23,7 +22,6 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     if checked.blocking().next().is_none() {
         return Ok(Exit::Clean);
     }
-    let mut stderr = io::BufWriter::new(io::stderr());
-    _ = report::text::write(&args.file.to_string_lossy(), &checked, wants_colour(&io::stderr()), &mut stderr);
+    input::print_diagnostics(&args.file, &checked);
     Ok(Exit::Failed)
 }

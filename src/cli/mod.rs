@@ -1,7 +1,17 @@
 //! The command line.
 
+mod adopt;
+mod catalog;
 mod check;
+mod diff;
+mod explain;
+mod flow;
+mod fmt;
+mod graph;
+mod init;
+mod input;
 mod ir;
+mod role;
 #[cfg(feature = "runner")]
 mod runs;
 
@@ -27,6 +37,24 @@ enum Command {
     Check(check::Args),
     /// Print how a document or a test case is understood, as JSON
     Ir(ir::Args),
+    /// Say what a rule is for, and how to repair a document that breaks it
+    Explain(explain::Args),
+    /// Lay documents out in the standard way
+    Fmt(fmt::Args),
+    /// Turn a reference process into a team's own
+    Adopt(adopt::Args),
+    /// Start a workspace with a process that runs
+    Init(init::Args),
+    /// Say whether a process can finish, what it can cost, and which gates guard each phase
+    Flow(flow::Args),
+    /// Say what changed in meaning, and fail if a gate was lost
+    Diff(diff::Args),
+    /// Show a process as one role sees it
+    Role(role::Args),
+    /// Draw a process
+    Graph(graph::Args),
+    /// List the processes of a library
+    Catalog(catalog::Args),
     #[cfg(feature = "runner")]
     #[command(flatten)]
     Runs(Box<runs::Command>),
@@ -67,6 +95,15 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(&args),
         Command::Ir(args) => ir::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Fmt(args) => fmt::run(&args),
+        Command::Adopt(args) => adopt::run(&args),
+        Command::Init(args) => init::run(&args),
+        Command::Flow(args) => flow::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Role(args) => role::run(&args),
+        Command::Graph(args) => graph::run(&args),
+        Command::Catalog(args) => catalog::run(&args),
         #[cfg(feature = "runner")]
         Command::Runs(command) => runs::run(*command),
     };

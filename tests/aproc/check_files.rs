@@ -95,5 +95,5 @@ fn one_unreadable_file_does_not_hide_the_others() {
 fn finding_nothing_to_check_is_not_a_pass() {
     let output = aproc(folder_with(&[("README.md", b"# Hello\n")]).path(), &["check"]);
     assert_eq!(output.code, 2);
-    assert!(output.stderr.contains("found nothing to check"));
+    assert!(output.stderr.contains("found no *.process.txt"));
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-const PURE: [&str; 12] = [
+const PURE: [&str; 13] = [
     "digest",
     "plan",
     "diagnostic",
@@ -10,6 +10,7 @@ const PURE: [&str; 12] = [
     "ir",
     "check",
     "report",
+    "author",
     "money",
     "message",
     "event",

@@ -1,17 +1,33 @@
 //! The integration tests: one binary, with a module for each feature.
 
+mod adopt;
+mod catalog;
 mod check;
+mod check_ci;
 mod check_corpus;
 mod check_files;
+mod check_fix;
+mod check_library;
+mod check_mutations;
 mod check_plan;
 mod check_prose;
 mod check_real_documents;
+mod check_rules;
 mod check_scale;
+mod check_settings;
 mod check_slips;
 mod check_values;
+mod check_variants;
+mod diff;
+mod explain;
+mod flow;
+mod fmt;
+mod graph;
+mod init;
 mod ir;
 mod layers;
 mod manual;
+mod role;
 #[cfg(feature = "runner")]
 mod running;
 #[cfg(feature = "runner")]

@@ -1,0 +1,1 @@
+//! What `aproc adopt` works out.

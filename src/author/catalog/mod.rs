@@ -1,0 +1,1 @@
+//! What `aproc catalog` works out.

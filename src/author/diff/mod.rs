@@ -1,0 +1,1 @@
+//! What `aproc diff` works out.

@@ -1,0 +1,1 @@
+//! What `aproc flow` works out.

@@ -1,0 +1,1 @@
+//! What `aproc fmt` works out.

@@ -1,0 +1,1 @@
+//! What `aproc graph` works out.

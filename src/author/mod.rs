@@ -1,0 +1,9 @@
+//! Tools for those who write and keep documents. Each works on a checked document, a reference process included.
+
+pub mod adopt;
+pub mod catalog;
+pub mod diff;
+pub mod flow;
+pub mod fmt;
+pub mod graph;
+pub mod role;

@@ -1,0 +1,1 @@
+//! What `aproc role` works out.

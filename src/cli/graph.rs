@@ -1,0 +1,10 @@
+//! `aproc graph`.
+
+use super::{Exit, Failure};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Args) -> Result<Exit, Failure> {
+    Err(Failure::new(Exit::Unusable, "this command is not built yet"))
+}
