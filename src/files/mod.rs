@@ -1,4 +1,6 @@
-//! Reads files as text, and finds the documents in a folder.
+//! Reads and rewrites files as text, and finds the documents in a folder.
+
+mod rewrite;
 
 use std::fs::File;
 use std::io::{self, Read as _};
@@ -6,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use crate::check::FileKind;
 use crate::syntax::MAX_BYTES;
+
+pub use rewrite::{WriteError, rewrite};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {}: {problem}", path.display())]

@@ -1,5 +1,6 @@
 //! Diagnostics and the IR as text and JSON. Nothing that comes from here can move a terminal's cursor.
 
+pub mod github;
 pub mod json;
 pub mod text;
 
