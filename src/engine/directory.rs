@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use crate::event::People;
 use crate::money::Money;
-use crate::plan::{MediaType, Name};
+use crate::plan::{MediaType, Name, role_key};
 
 #[derive(Clone, Debug, Default)]
 pub struct Directory {
@@ -110,13 +110,4 @@ impl Directory {
             None => name.into(),
         }
     }
-}
-
-/// A role or a name without its case, its spacing or a trailing `(person)`.
-pub fn role_key(role: &str) -> String {
-    let lower = role.trim().to_lowercase();
-    if !lower.contains(|c: char| c.is_whitespace() || c == '(') {
-        return lower;
-    }
-    lower.strip_suffix("(person)").unwrap_or(&lower).split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -37,8 +37,9 @@ mod votes;
 
 use jiff::Timestamp;
 
+pub use crate::plan::role_key;
 pub use asks::Material;
-pub use directory::{Agent, Directory, Holder, Settings, role_key};
+pub use directory::{Agent, Directory, Holder, Settings};
 pub use messages::{Heard, Message};
 pub use process::{Along, Process};
 pub use replies::Reply;

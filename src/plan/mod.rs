@@ -84,6 +84,15 @@ pub enum Role {
     Named(Name),
 }
 
+/// A role or a name without its case, its spacing or a trailing `(person)`.
+pub fn role_key(role: &str) -> String {
+    let lower = role.trim().to_lowercase();
+    if !lower.contains(|c: char| c.is_whitespace() || c == '(') {
+        return lower;
+    }
+    lower.strip_suffix("(person)").unwrap_or(&lower).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub key: String,
