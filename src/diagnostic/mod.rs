@@ -1,13 +1,14 @@
 //! Spans, the line index, the table of rules, and the one diagnostic type.
 
 mod lines;
+pub mod reference;
 mod rules;
 pub mod wording;
 
 use serde::Serialize;
 
 pub use lines::{LineIndex, Position};
-pub use rules::{Rule, Weight};
+pub use rules::{Rule, Scope, Weight};
 
 /// A range of bytes in a file's decoded text. In a Markdown page it counts from the top of the page.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -31,7 +32,7 @@ pub struct Diagnostic {
     pub message: String,
     /// How to repair it.
     pub help: Option<String>,
-    /// What was probably meant in place of the text at `span`.
+    /// What was probably meant, as an exact replacement for the text at `span`.
     pub suggestion: Option<String>,
     /// Other places that are part of the same fault.
     pub related: Vec<(Span, String)>,

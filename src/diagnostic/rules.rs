@@ -1,4 +1,9 @@
 //! Every rule's code, section of the standard, and weight. Codes are stable.
+//!
+//! A rule is explained in `explained/CODE.md`: a summary on the first line, why it matters and how to repair it, and
+//! then a wrong and a right excerpt. A row that ends in `Library` takes more than one file to see.
+
+use super::wording::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weight {
@@ -9,8 +14,28 @@ pub enum Weight {
     Warning,
 }
 
+impl Weight {
+    /// As the manual puts it.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Blocking => "error that stops a run",
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
+}
+
+/// How much has to be read to see that a rule is broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    File,
+    Library,
+}
+
 macro_rules! rules {
-    ($($rule:ident $code:literal $section:literal $weight:ident,)*) => {
+    (@scope) => { Scope::File };
+    (@scope $scope:ident) => { Scope::$scope };
+    ($($rule:ident $code:literal $section:literal $weight:ident $($scope:ident)?,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Rule {
             $($rule,)*
@@ -37,8 +62,42 @@ macro_rules! rules {
                     $(Self::$rule => Weight::$weight,)*
                 }
             }
+
+            pub fn scope(self) -> Scope {
+                match self {
+                    $(Self::$rule => rules!(@scope $($scope)?),)*
+                }
+            }
+
+            /// In Markdown, with no heading. It opens with the summary.
+            pub fn explanation(self) -> &'static str {
+                match self {
+                    $(Self::$rule => include_str!(concat!("explained/", $code, ".md")),)*
+                }
+            }
         }
     };
+}
+
+impl Rule {
+    /// Ignores case.
+    pub fn from_code(code: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|rule| rule.code().eq_ignore_ascii_case(code))
+    }
+
+    /// The rule that an unknown code is most likely a misspelling of.
+    pub fn nearest(code: &str) -> Option<Self> {
+        nearest(code, Self::ALL, Self::code)
+    }
+
+    /// What the rule finds, in one sentence of Markdown.
+    pub fn summary(self) -> &'static str {
+        self.explanation().lines().next().unwrap_or_default()
+    }
+
+    pub fn needs_library(self) -> bool {
+        self.scope() == Scope::Library
+    }
 }
 
 rules! {
