@@ -6,4 +6,5 @@ pub mod diff;
 pub mod flow;
 pub mod fmt;
 pub mod graph;
+mod phrases;
 pub mod role;

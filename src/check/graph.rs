@@ -7,17 +7,17 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef as _;
 
 /// From the phase that goes first to the one that follows it.
-pub(super) type Arc = (usize, usize);
+pub(crate) type Arc = (usize, usize);
 
 /// A graph with no cycle.
-pub(super) struct Order<'a> {
+pub(crate) struct Order<'a> {
     arcs: &'a [Arc],
     /// Each phase's place in an order that all arcs follow.
     place: Vec<usize>,
 }
 
 /// Orders the phases, or gives one shortest cycle from each knot, as indices into `arcs`.
-pub(super) fn order(phases: usize, arcs: &[Arc]) -> Result<Order<'_>, Vec<Vec<usize>>> {
+pub(crate) fn order(phases: usize, arcs: &[Arc]) -> Result<Order<'_>, Vec<Vec<usize>>> {
     let mut place: Vec<_> = (0..phases).collect();
     // Most documents list their phases in order.
     if arcs.iter().any(|(from, to)| from >= to) {

@@ -3,7 +3,7 @@
 mod digests;
 mod document;
 mod flow;
-mod graph;
+pub(crate) mod graph;
 mod lower;
 
 use std::cell::OnceCell;

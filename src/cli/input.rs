@@ -58,11 +58,15 @@ pub fn nothing_found() -> Failure {
 pub fn understood<'c, 's>(path: &Path, checked: &'c Checked<'s>) -> Result<(&'c Document<'s>, &'c Flow), Failure> {
     if checked.blocking().next().is_some() {
         print_diagnostics(path, checked);
-        return Err(Failure::new(Exit::Failed, format!("{} has errors that put its meaning in doubt", path.display())));
+        return Err(in_doubt(path));
     }
     checked
         .document()
         .ok_or_else(|| Failure::new(Exit::Unusable, format!("{} is a test case, not a process", path.display())))
+}
+
+pub fn in_doubt(path: &Path) -> Failure {
+    Failure::new(Exit::Failed, format!("{} has errors that put its meaning in doubt", path.display()))
 }
 
 pub fn print_diagnostics(path: &Path, checked: &Checked<'_>) {

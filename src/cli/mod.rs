@@ -11,6 +11,7 @@ mod graph;
 mod init;
 mod input;
 mod ir;
+mod processes;
 mod role;
 #[cfg(feature = "runner")]
 mod runs;

@@ -60,10 +60,16 @@ pub enum Role<'s> {
     Named(Text<'s>),
 }
 
+impl<'s> Role<'s> {
+    pub fn words(self) -> Text<'s> {
+        let (Self::Starter(words) | Self::Named(words)) = self;
+        words
+    }
+}
+
 impl Serialize for Role<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (Self::Starter(words) | Self::Named(words)) = self;
-        words.serialize(serializer)
+        self.words().serialize(serializer)
     }
 }
 
@@ -126,6 +132,16 @@ pub struct After<'s> {
     pub trigger: bool,
     pub plus_join: bool,
     pub sources: Vec<Source<'s>>,
+}
+
+impl After<'_> {
+    /// Whether a run may pass the phase by though all before it closed. After `a, or b when …` it cannot.
+    pub fn is_branch(&self) -> bool {
+        match self.kind {
+            AfterKind::Conditional => !self.sources.iter().any(|source| source.unconditional),
+            kind => matches!(kind, AfterKind::Exception | AfterKind::OnCall),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
