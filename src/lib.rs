@@ -7,8 +7,12 @@ pub mod diagnostic;
 pub mod digest;
 pub mod files;
 pub mod ir;
+pub mod library;
+pub mod message;
+pub mod money;
 pub mod plan;
 pub mod report;
+pub mod settings;
 pub mod syntax;
 
 #[cfg(feature = "runner")]
@@ -17,10 +21,6 @@ pub mod engine;
 pub mod event;
 #[cfg(feature = "runner")]
 pub mod holder;
-#[cfg(feature = "runner")]
-pub mod message;
-#[cfg(feature = "runner")]
-pub mod money;
 #[cfg(feature = "runner")]
 pub mod record;
 #[cfg(feature = "runner")]

@@ -3,6 +3,7 @@
 pub mod adopt;
 pub mod catalog;
 pub mod diff;
+pub mod fix;
 pub mod flow;
 pub mod fmt;
 pub mod graph;

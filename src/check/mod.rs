@@ -168,6 +168,12 @@ impl<'s> Checked<'s> {
         }
     }
 
+    /// For what other files and a workspace's settings have to say.
+    pub fn amend(&mut self, change: impl FnOnce(&mut Vec<Diagnostic>)) {
+        change(&mut self.diagnostics);
+        self.sort();
+    }
+
     fn sort(&mut self) {
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
     }

@@ -1,51 +1,125 @@
 //! The files that a command is given.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use rayon::iter::{IntoParallelRefIterator as _, ParallelIterator as _};
+use rayon::iter::{IntoParallelIterator as _, ParallelIterator as _};
 
 use super::{Exit, Failure, wants_colour};
 use crate::check::{Checked, FileKind, Flow, check};
 use crate::files::{self, ReadError};
 use crate::ir::Document;
+use crate::library::{Card, File};
 use crate::report;
+use crate::settings::{Finder, Patterns, Settings};
 
 /// Fewer files than this take less time than starting threads does.
 const WORTH_THREADS: usize = 16;
 
-struct Target {
-    path: PathBuf,
+pub struct Target {
+    pub path: PathBuf,
+    /// Absolute, and the same however its folder was come upon.
+    pub real: PathBuf,
     /// It was found in a folder, and not asked for by name.
-    walked: bool,
+    pub walked: bool,
+    pub settings: Arc<Settings>,
 }
 
-/// Checks each file, and each document, test case and process page in each folder, and gives it to `job`.
-/// No path means the current folder. Results are in the order of the paths, and then come the files that could not be read.
-pub fn each_file<T: Send>(paths: &[PathBuf], job: impl Fn(&Path, Checked<'_>) -> T + Sync) -> (Vec<T>, Vec<ReadError>) {
-    let (targets, mut unreadable) = targets(paths);
-    let one = |target: &Target| {
-        let source = match files::read_text(&target.path) {
-            Err(error) if target.walked && files::is_unrelated_page(&error) => return Ok(None),
-            source => source?,
-        };
-        let checked = check(&source, FileKind::of(&target.path));
-        Ok((!(target.walked && checked.is_plain_page())).then(|| job(&target.path, checked)))
-    };
-    let results: Vec<_> = if targets.len() < WORTH_THREADS {
-        targets.iter().map(one).collect()
-    } else {
-        targets.par_iter().map(one).collect()
-    };
-    let mut outcomes = Vec::with_capacity(results.len());
-    for result in results {
-        match result {
-            Ok(outcome) => outcomes.extend(outcome),
-            Err(error) => unreadable.push(error),
+impl Target {
+    /// Whether it turned out to be Markdown that nobody asked about.
+    pub fn passes_over(&self, checked: &Checked<'_>) -> bool {
+        self.walked && checked.is_plain_page()
+    }
+}
+
+/// Each file, and whatever may be a document or a test case in each folder, unless it is excluded. No path means the
+/// current folder. Then come the folders and settings that could not be read.
+pub fn targets(paths: &[PathBuf], exclude: &[String]) -> Result<(Vec<Target>, Vec<ReadError>), ignore::Error> {
+    let here = [PathBuf::from(".")];
+    let exclude = (!exclude.is_empty()).then(|| Patterns::new(&here[0].canonicalize()?, exclude)).transpose()?;
+    let (mut targets, mut finder) = (Vec::new(), Finder::default());
+    for path in if paths.is_empty() { &here } else { paths } {
+        let walked = path.is_dir();
+        let (found, failed) = if walked { files::walk(path) } else { (vec![path.clone()], Vec::new()) };
+        finder.errors.extend(failed);
+        for path in found {
+            let Some((real, settings)) = finder.place(&path) else { continue };
+            if !walked {
+                targets.push(Target { path, real, walked, settings });
+            } else if !exclude.iter().chain([&settings.exclude]).any(|patterns| patterns.covers(&real)) {
+                targets.push(Target {
+                    path: path.strip_prefix(".").map(Path::to_owned).unwrap_or(path),
+                    real,
+                    walked,
+                    settings,
+                });
+            }
         }
     }
+    if paths.len() > 1 {
+        let mut seen = HashSet::new();
+        targets.retain(|target| seen.insert(target.real.clone()));
+    }
+    Ok((targets, finder.errors))
+}
+
+pub fn in_parallel<I: Send, T: Send>(items: Vec<I>, job: impl Fn(I) -> T + Sync + Send) -> Vec<T> {
+    if items.len() < WORTH_THREADS {
+        items.into_iter().map(job).collect()
+    } else {
+        items.into_par_iter().map(job).collect()
+    }
+}
+
+/// What `job` makes of each target's text, in order, and then the files that could not be read.
+pub fn each_text<'t, T: Send>(
+    targets: &'t [Target],
+    job: impl Fn(&'t Target, String) -> Option<T> + Sync,
+) -> (Vec<T>, Vec<ReadError>) {
+    let results = in_parallel(targets.iter().collect(), |target| match files::read_text(&target.path) {
+        Err(error) if target.walked && files::is_unrelated_page(&error) => Ok(None),
+        text => text.map(|text| job(target, text)),
+    });
+    let (mut outcomes, mut unreadable) = (Vec::with_capacity(results.len()), Vec::new());
+    for result in results {
+        result.map_or_else(|error| unreadable.push(error), |outcome| outcomes.extend(outcome));
+    }
     (outcomes, unreadable)
+}
+
+/// Checks each of [`targets`] alone, and gives it to `job`.
+pub fn each_file<T: Send>(paths: &[PathBuf], job: impl Fn(&Path, Checked<'_>) -> T + Sync) -> (Vec<T>, Vec<ReadError>) {
+    let (targets, mut unreadable) = targets(paths, &[]).expect("with no patterns, none is wrong");
+    let (outcomes, errors) = each_text(&targets, |target, text| {
+        let checked = check(&text, FileKind::of(&target.path));
+        (!target.passes_over(&checked)).then(|| job(&target.path, checked))
+    });
+    unreadable.extend(errors);
+    (outcomes, unreadable)
+}
+
+/// The other documents that some files of one workspace may depend on: those in the workspace, and those beside or
+/// just above a test case. They are read only if they are needed, and one that cannot be read is passed over.
+pub fn cited_by(members: &[(&Target, &File)]) -> Vec<File> {
+    let Some((first, _)) = members.iter().find(|(_, file)| file.depends_on_others()) else { return Vec::new() };
+    let mut paths: BTreeSet<_> = first.settings.root.iter().flat_map(|root| files::walk(root).0).collect();
+    let cases = members.iter().filter(|(_, file)| matches!(file.card, Card::Case(_)));
+    let near: HashSet<_> = cases.flat_map(|(target, _)| target.real.ancestors().skip(1).take(2)).collect();
+    for folder in
+        near.into_iter().filter(|folder| !first.settings.root.as_ref().is_some_and(|root| folder.starts_with(root)))
+    {
+        paths.extend(files::list(folder));
+    }
+    members.iter().for_each(|(target, _)| _ = paths.remove(&target.real));
+    let documents = paths.into_iter().filter(|path| FileKind::of(path) != FileKind::Test);
+    let here = Path::new(".").canonicalize().unwrap_or_default();
+    let read = |path: PathBuf| {
+        let name = first.settings.name_of(&path, path.strip_prefix(&here).unwrap_or(&path));
+        Some(File::read(name, FileKind::of(&path), files::read_text(&path).ok()?, |_| ()).0)
+    };
+    in_parallel(documents.collect(), read).into_iter().flatten().collect()
 }
 
 pub fn nothing_found() -> Failure {
@@ -72,24 +146,4 @@ pub fn in_doubt(path: &Path) -> Failure {
 pub fn print_diagnostics(path: &Path, checked: &Checked<'_>) {
     let mut stderr = io::BufWriter::new(io::stderr());
     _ = report::text::write(&path.to_string_lossy(), checked, wants_colour(&io::stderr()), &mut stderr);
-}
-
-fn targets(paths: &[PathBuf]) -> (Vec<Target>, Vec<ReadError>) {
-    let (mut targets, mut errors) = (Vec::new(), Vec::new());
-    let here = [PathBuf::from(".")];
-    for path in if paths.is_empty() { &here } else { paths } {
-        if path.is_dir() {
-            let (found, failed) = files::walk(path);
-            let tidy = |path: PathBuf| path.strip_prefix(".").map(Path::to_owned).unwrap_or(path);
-            targets.extend(found.into_iter().map(|path| Target { path: tidy(path), walked: true }));
-            errors.extend(failed);
-        } else {
-            targets.push(Target { path: path.clone(), walked: false });
-        }
-    }
-    if paths.len() > 1 {
-        let mut seen = HashSet::new();
-        targets.retain(|target| seen.insert(target.path.clone()));
-    }
-    (targets, errors)
 }

@@ -20,7 +20,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write as _};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory as _, Parser, Subcommand};
 
 use crate::report::printable;
 
@@ -56,6 +56,8 @@ enum Command {
     Graph(graph::Args),
     /// List the processes of a library
     Catalog(catalog::Args),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     #[cfg(feature = "runner")]
     #[command(flatten)]
     Runs(Box<runs::Command>),
@@ -105,6 +107,11 @@ pub fn main() -> ExitCode {
         Command::Role(args) => role::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Catalog(args) => catalog::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "aproc", &mut script);
+            print(script).map(|()| Exit::Clean)
+        }
         #[cfg(feature = "runner")]
         Command::Runs(command) => runs::run(*command),
     };

@@ -36,11 +36,21 @@ pub struct Diagnostic {
     pub suggestion: Option<String>,
     /// Other places that are part of the same fault.
     pub related: Vec<(Span, String)>,
+    /// It is a warning that the settings count as an error.
+    pub is_denied: bool,
 }
 
 impl Diagnostic {
     pub fn new(rule: Rule, span: Span, message: impl Into<String>) -> Self {
-        Self { rule, span, message: message.into(), help: None, suggestion: None, related: Vec::new() }
+        Self {
+            rule,
+            span,
+            message: message.into(),
+            help: None,
+            suggestion: None,
+            related: Vec::new(),
+            is_denied: false,
+        }
     }
 
     pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
@@ -63,7 +73,7 @@ impl Diagnostic {
     }
 
     pub fn is_error(&self) -> bool {
-        self.rule.weight() != Weight::Warning
+        self.is_denied || self.rule.weight() != Weight::Warning
     }
 }
 

@@ -101,6 +101,17 @@ impl Rule {
 }
 
 rules! {
+    DuplicateId          "duplicate-id"           "4"     Error Library,
+    UnknownProcess       "unknown-process"        "6.3.1" Error Library,
+    UnknownVersion       "unknown-version"        "6.3.1" Error Library,
+    InnerCannotRun       "inner-cannot-run"       "6.3.1" Error Library,
+    StaleDigest          "stale-digest"           "21.1"  Error Library,
+    CaseMismatch         "case-mismatch"          "21.1"  Error Library,
+    InnerMovedOn         "inner-moved-on"         "6.3.1" Warning Library,
+    ReferenceDrift       "reference-drift"        "18.4"  Warning Library,
+    UnknownNeighbour     "unknown-neighbour"      "4"     Warning Library,
+    OneSidedFeed         "one-sided-feed"         "4"     Warning Library,
+
     NoProcess            "no-process"             "3"     Blocking,
     TwoDocuments         "two-documents"          "3"     Blocking,
     OverLimit            "over-limit"             "3"     Blocking,

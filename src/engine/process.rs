@@ -218,3 +218,13 @@ fn label_descendants(plan: &Plan, links: &mut [Links]) {
         links[id.index()].span = start..start + sizes[id.index()];
     }
 }
+
+impl crate::library::nest::Phases for Process {
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn find(&self, name: &str) -> Option<PhaseId> {
+        self.find(name)
+    }
+}

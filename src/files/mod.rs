@@ -99,6 +99,14 @@ pub fn walk(folder: &Path) -> (Vec<PathBuf>, Vec<ReadError>) {
     (paths, errors)
 }
 
+/// The documents, test cases and Markdown pages in `folder` itself, sorted.
+pub fn list(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: Vec<_> = entries.filter(|path| FileKind::by_name(path).is_some() && path.is_file()).collect();
+    paths.sort_unstable();
+    paths
+}
+
 /// Whether a file that a walk found and that could not be read is Markdown with no process in it.
 pub fn is_unrelated_page(error: &ReadError) -> bool {
     FileKind::by_name(&error.path) == Some(FileKind::Page)

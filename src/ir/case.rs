@@ -43,6 +43,12 @@ pub struct Given<Name> {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct PhasePath(pub Vec<String>);
 
+impl std::fmt::Display for PhasePath {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0.join("/"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Expectation {

@@ -92,8 +92,19 @@ impl<'s> Lowering<'s, '_> {
     }
 }
 
+/// The ids of processes among the words of `feeds:` or `fed by:`.
+pub fn cited_ids<'s>(lines: &[Text<'s>]) -> impl Iterator<Item = Text<'s>> {
+    let parts = lines.iter().flat_map(|line| line.words()).flat_map(|word| {
+        word.raw.split([',', ';', '(', ')']).scan(0, move |at, part| {
+            let start = std::mem::replace(at, *at + part.len() + 1);
+            Some(word.slice(start..start + part.len()).trim_end_matches(&[':', '.']))
+        })
+    });
+    parts.filter(|word| word.raw.contains('/') && word.raw != "and/or" && word.raw.split('/').all(names::is_key))
+}
+
 /// The number in `v3`.
-fn version_number(word: &str) -> Option<u32> {
+pub(crate) fn version_number(word: &str) -> Option<u32> {
     word.strip_prefix('v').filter(|digits| digits.starts_with(|first: char| first.is_ascii_digit()))?.parse().ok()
 }
 

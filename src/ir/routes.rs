@@ -12,7 +12,7 @@ use crate::syntax::{Key, Kind, Text};
 
 /// The most words in a counterparty's name.
 const LONGEST_ROLE: usize = 8;
-/// The most words of `feeds:` that are searched for an id.
+/// The most ids in `feeds:` that are searched.
 const MOST_FEEDS: usize = 500;
 
 /// Every short run of words in the roster, so that looking for a role does not read it again.
@@ -111,11 +111,8 @@ impl<'s> Lowering<'s, '_> {
 
     /// `a/b` is another process's id, unless it is two phases that are not declared.
     fn check_fed(&mut self, id: Text<'s>) {
-        let mut feeds = self.tree.feeds.iter().flat_map(|line| line.words()).take(MOST_FEEDS);
-        if !id.raw.starts_with("ref/")
-            && !self.has_blank(id)
-            && !feeds.any(|word| word.raw.trim_end_matches([',', ';', ':']) == id.raw)
-        {
+        let mut feeds = super::cited_ids(&self.tree.feeds).take(MOST_FEEDS);
+        if !id.raw.starts_with("ref/") && !self.has_blank(id) && !feeds.any(|word| word.raw == id.raw) {
             self.findings
                 .add(
                     Rule::PossibleSlip,

@@ -1,6 +1,7 @@
 //! Workflow commands, which GitHub Actions shows beside the lines of a pull request.
 
-use super::printable;
+use super::{printable, with_advice};
+use crate::check::Checked;
 use crate::diagnostic::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,6 +9,18 @@ pub enum Level {
     Error,
     Warning,
     Notice,
+}
+
+pub fn diagnostics(path: &str, checked: &Checked<'_>) -> String {
+    let lines = checked.diagnostics().iter().map(|found| {
+        let level = if found.is_error() { Level::Error } else { Level::Warning };
+        let (start, end) = (checked.position(found), checked.lines().position(found.span.end));
+        let title = format!("{} (§{})", found.rule.code(), found.rule.section());
+        // The job's log shows the message alone.
+        let message = format!("{path}:{}:{}: {}", start.line, start.column, with_advice(found));
+        annotation(level, path, Some((start, end)), &title, &message)
+    });
+    lines.collect()
 }
 
 /// One line of output. `range` ends just past its last character, and `None` marks the whole file.

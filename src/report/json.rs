@@ -29,6 +29,18 @@ pub fn to_text(value: &impl Serialize) -> serde_json::Result<String> {
     Ok(safe)
 }
 
+/// Leaves what a part of the IR says, and drops where it says it.
+pub fn forget_spans(value: &mut serde_json::Value) {
+    match value {
+        serde_json::Value::Array(items) => items.iter_mut().for_each(forget_spans),
+        serde_json::Value::Object(fields) => {
+            fields.remove("span");
+            fields.values_mut().for_each(forget_spans);
+        }
+        _ => {}
+    }
+}
+
 /// One entry of `files`.
 #[derive(Debug, Serialize)]
 pub struct File {

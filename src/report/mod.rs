@@ -2,6 +2,7 @@
 
 pub mod github;
 pub mod json;
+pub mod sarif;
 pub mod text;
 
 use std::borrow::Cow;
@@ -31,6 +32,13 @@ pub fn one_line(path: &str, checked: &Checked<'_>, diagnostic: &Diagnostic) -> S
     let Position { line, column } = checked.position(diagnostic);
     let guess = diagnostic.suggestion.as_ref().map_or(String::new(), |meant| format!("; did you mean `{meant}`?"));
     printable(&format!("{path}:{line}:{column}: {}{guess}", diagnostic.message)).into_owned()
+}
+
+/// The message, and then any guess and any help, each on a line.
+pub fn with_advice(diagnostic: &Diagnostic) -> String {
+    let guess = diagnostic.suggestion.as_ref().map(|meant| format!("Did you mean `{meant}`?"));
+    let help = diagnostic.help.as_ref().map(|help| format!("Help: {help}"));
+    [diagnostic.message.clone()].into_iter().chain(guess).chain(help).collect::<Vec<_>>().join("\n")
 }
 
 fn severity(diagnostic: &Diagnostic) -> &'static str {

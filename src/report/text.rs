@@ -66,6 +66,9 @@ fn report<'a>(
     let (kind, tint, effect) = match diagnostic.rule.weight() {
         Weight::Blocking => (ReportKind::Error, Color::Red, "this stops a run from starting"),
         Weight::Error => (ReportKind::Error, Color::Red, "this breaks the standard, but a run can still start"),
+        Weight::Warning if diagnostic.is_denied => {
+            (ReportKind::Error, Color::Red, "your settings count this as an error")
+        }
         Weight::Warning => (ReportKind::Warning, Color::Yellow, "worth a look"),
     };
     let label = match &diagnostic.suggestion {

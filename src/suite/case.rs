@@ -7,7 +7,7 @@ use super::answer::Answer;
 use crate::check::{FileKind, check};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::digest::Digest;
-use crate::ir::case::{self as ir, Given, PhasePath};
+use crate::ir::case::{self as ir, Given};
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -63,7 +63,7 @@ impl Case {
         let mut answers = Vec::new();
         for Given { name, words } in &case.answers {
             match Answer::read(&words.value) {
-                Ok(answer) => answers.push(Line { number: number(name.span), value: (joined(&name.value), answer) }),
+                Ok(answer) => answers.push(Line { number: number(name.span), value: (name.value.to_string(), answer) }),
                 Err(why) => problems.push(Problem::at(number(name.span), why)),
             }
         }
@@ -82,7 +82,7 @@ impl Case {
                 .collect(),
             answers,
             stand_ins: (case.stand_ins.iter())
-                .map(|Given { name, words }| worded(name.span, joined(&name.value), &words.value))
+                .map(|Given { name, words }| worded(name.span, name.value.to_string(), &words.value))
                 .collect(),
             expectations: (case.expectations.iter())
                 .map(|expected| Line { number: number(expected.span), value: Expectation::of(&expected.value) })
@@ -101,7 +101,7 @@ impl Expectation {
         match written {
             ir::Expectation::GoalReached => Self::Goal { reached: true },
             ir::Expectation::GoalNotReached => Self::Goal { reached: false },
-            ir::Expectation::Ran(phases) => Self::Ran(phases.iter().map(|phase| joined(&phase.value)).collect()),
+            ir::Expectation::Ran(phases) => Self::Ran(phases.iter().map(|phase| phase.value.to_string()).collect()),
             ir::Expectation::Prose(words) => Self::Prose(words.clone()),
         }
     }
@@ -115,10 +115,6 @@ impl Expectation {
             Self::Prose(words) => words.clone(),
         }
     }
-}
-
-fn joined(path: &PhasePath) -> String {
-    path.0.join("/")
 }
 
 fn advice(error: &Diagnostic) -> String {

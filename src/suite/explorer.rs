@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::answer::{Answer, Kind, Occasion};
 use super::case::Line;
 use super::script::Script;
-use super::setting::GOAL;
+use crate::library::nest::GOAL;
 
 /// How one generated case is to go.
 #[derive(Clone, Default)]

@@ -66,7 +66,7 @@ impl Finder {
     }
 
     fn root(&self, path: &Path) -> Option<PathBuf> {
-        self.named.clone().or_else(|| Workspace::locate(path)).or_else(|| Workspace::locate(Path::new(".")))
+        self.named.clone().or_else(|| crate::settings::locate(path)).or_else(|| crate::settings::locate(Path::new(".")))
     }
 
     /// Where there is none and none is needed, the document's folder stands for one with nobody in it.
@@ -89,16 +89,13 @@ impl Finder {
     /// A file that cannot be read is passed over, since nothing says that it has to do with the test.
     fn index(&mut self, scope: Scope) -> &Index {
         self.indexes.entry(scope).or_insert_with_key(|scope| {
-            let mut paths = match scope {
+            let paths = match scope {
                 Scope::Under(folder) => files::walk(folder).0,
-                Scope::In(folder) => {
-                    folder.read_dir().into_iter().flatten().flatten().map(|file| file.path()).collect()
-                }
+                Scope::In(folder) => files::list(folder),
             };
-            paths.sort_unstable();
             let mut index = Index::default();
-            for path in paths.into_iter().filter(|path| path.is_file()) {
-                let Some(kind) = FileKind::by_name(&path) else { continue };
+            for path in paths {
+                let kind = FileKind::of(&path);
                 let Some(id) = files::read_text(&path).ok().and_then(|text| check(&text, kind).id()) else { continue };
                 let by_id = if kind == FileKind::Test { &mut index.cases } else { &mut index.documents };
                 by_id.entry(id).or_default().push(from_here(path));

@@ -48,7 +48,7 @@ struct Generator<'a> {
 
 /// `existing` are the reports of the cases that the document already has.
 pub fn generate(setting: &Setting<'_>, existing: &[Report], wants_record: bool) -> Result<Generated, Error> {
-    let (process, document) = (&*setting.process, &setting.subject.document.path);
+    let (process, document) = (&*setting.nest.outer, &setting.subject.document.path);
     let mut generator = Generator {
         setting,
         process,

@@ -3,17 +3,14 @@
 use std::fmt::Write as _;
 use std::time::Instant;
 
-use super::answer::{Answer, Kind};
+use super::answer::Answer;
 use super::case::{Expectation, Line};
 use super::report::{Finding, Judged};
 use super::script::Written;
-use super::setting::GOAL;
 use super::trial::{self, Opening, Played, Stop};
 use super::{Case, Error, Problem, Report, Setting, Verdict, ran};
-use crate::engine::Process;
 use crate::event::{AskKind, Close, Outcome};
-use crate::message::EdgeName;
-use crate::plan::{Form, Level, PhaseId};
+use crate::library::nest::GOAL;
 use crate::record::quoted;
 
 impl Setting<'_> {
@@ -70,60 +67,19 @@ impl Setting<'_> {
             );
             return vec![Problem::at(case.digest.number, message)];
         }
-        let answers = case.answers.iter().map(|Line { number, value }| (number, self.vet_answer(&value.0, &value.1)));
-        let stand_ins = case.stand_ins.iter().map(|Line { number, value }| (number, self.vet_stand_in(&value.0)));
+        let answers =
+            case.answers.iter().map(|Line { number, value }| (number, self.nest.vet_answer(&value.0, &value.1)));
+        let stand_ins = case.stand_ins.iter().map(|Line { number, value }| (number, self.nest.vet_stand_in(&value.0)));
         let listed = case.expectations.iter().flat_map(|Line { number, value }| {
             let phases = if let Expectation::Ran(phases) = value { &phases[..] } else { &[] };
-            phases.iter().map(move |phase| (number, self.vet_listed(phase)))
+            phases.iter().map(move |phase| (number, self.nest.vet_listed(phase)))
         });
         let vetted = answers.chain(stand_ins).chain(listed);
-        vetted.filter_map(|(&line, outcome)| Some(Problem::at(line, outcome.err()?))).collect()
-    }
-
-    fn phase_at(&self, path: &str) -> Result<(&Process, PhaseId), String> {
-        self.locate(path)?.pop().ok_or_else(|| "no phase is named".into())
-    }
-
-    fn vet_answer(&self, path: &str, answer: &Answer) -> Result<(), String> {
-        let (process, _) = match path.strip_suffix(GOAL).map(|outer| (outer, outer.strip_suffix('/'))) {
-            Some(("", _)) => return Ok(()),
-            Some((_, Some(outer))) => return self.phase_at(outer).and_then(|(at, id)| self.run_by(at, id)).map(drop),
-            _ => self.phase_at(path)?,
-        };
-        let (Kind::Changes { key: Some(key) } | Kind::Deviate(EdgeName::Key(key))) = &answer.kind else {
-            return Ok(());
-        };
-        let keys = || process.plan.edges.iter().filter_map(|edge| edge.key.as_deref());
-        keys().any(|known| known == key).then_some(()).ok_or_else(|| {
-            let known = keys().collect::<Vec<_>>().join(", ");
-            format!("`{key}` is no answer, and no deviation of {}; its deviations are: [{known}]", process.plan.id)
-        })
-    }
-
-    fn vet_stand_in(&self, path: &str) -> Result<(), String> {
-        let (process, id) = self.phase_at(path)?;
-        match process.plan[id].form {
-            Form::Process { .. } => {
-                Err(format!("{path} runs a process; give stand-ins for its phases, as `{path}/phase`"))
-            }
-            _ if matches!(process.plan[id].level, Level::Never | Level::Manual) => {
-                Err(format!("no agent works at {path}, so a stand-in would never be used; give it an `answer:`"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn vet_listed(&self, path: &str) -> Result<(), String> {
-        let (process, id) = self.phase_at(path)?;
-        if process.plan[id].is_line() {
-            Err(format!("{path} is a run-scoped line, and `ran` lists phases"))
-        } else {
-            Ok(())
-        }
+        vetted.filter_map(|(&line, outcome)| Some(Problem::at(line, outcome.err()?.to_string()))).collect()
     }
 
     fn unused(&self, Line { number, value: (phase, answer) }: &Line<(String, Answer)>, ran: &[String]) -> Problem {
-        let why = match self.phase_at(phase) {
+        let why = match self.nest.phase_at(phase) {
             Err(_) => "the run did not ask whether its goal was met".into(),
             Ok((process, id)) if process.plan[id].is_line() || ran.contains(phase) => {
                 format!("the run closed, and {phase} had not asked for it")

@@ -72,7 +72,7 @@ pub fn difference(setting: &Setting<'_>, listed: &[String], entered: &[&str]) ->
 
 /// Tells whether another phase comes before this one, after it, inside it or around it.
 fn ordered_with<'a>(setting: &'a Setting<'_>, path: &str) -> impl Fn(&&str) -> bool + 'a {
-    let parts = setting.locate(path).unwrap_or_default().into_iter();
+    let parts = setting.nest.locate(path).unwrap_or_default().into_iter();
     let parts: Vec<_> = parts
         .map(|(process, id)| (process, id, [Along::Needs, Along::NeededBy].map(|along| process.reach(&[id], along))))
         .collect();

@@ -28,6 +28,8 @@ struct Config {
     agents: BTreeMap<String, AgentEntry>,
     roster: BTreeMap<String, Holders>,
     run: RunSettings,
+    #[serde(rename = "check")]
+    _check: crate::settings::Table,
 }
 
 #[derive(Deserialize)]

@@ -13,8 +13,7 @@ use crate::engine::Directory;
 use crate::files;
 use crate::message::remove_credentials;
 use crate::plan::Name;
-
-const CONFIG: &str = "aproc.toml";
+use crate::settings::{self, CONFIG};
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -50,14 +49,8 @@ impl Workspace {
         }
     }
 
-    /// The folder of the nearest `aproc.toml` at or above `path`.
-    pub fn locate(path: &Path) -> Option<PathBuf> {
-        let path = path.canonicalize().ok()?;
-        path.ancestors().find(|folder| folder.join(CONFIG).exists()).map(Path::to_owned)
-    }
-
     pub fn find(path: &Path) -> Result<Self, Error> {
-        Self::open(Self::locate(path).ok_or_else(|| Error::NotFound(path.canonicalize().unwrap_or(path.into())))?)
+        Self::open(settings::locate(path).ok_or_else(|| Error::NotFound(path.canonicalize().unwrap_or(path.into())))?)
     }
 
     pub fn open(root: PathBuf) -> Result<Self, Error> {

@@ -42,5 +42,5 @@ fn every_rule_has_a_broken_document_and_a_message_on_record() {
 fn valid_documents_get_no_message() {
     let output = aproc(&corpus("valid"), &["check"]);
     assert_eq!(output.code, 0);
-    assert!(output.stdout.starts_with("Checked 4 files: no errors, no warnings.\n"), "{}", output.stdout);
+    assert!(output.stdout.starts_with("Checked 5 files: no errors, no warnings.\n"), "{}", output.stdout);
 }

@@ -72,7 +72,7 @@ fn a_walk_is_sorted_and_passes_over_what_is_not_a_process() {
         ("drafts/a.process", b"broken"),
     ];
     files.extend(numbered.iter().map(|name| (name.as_str(), text.as_bytes())));
-    let output = aproc(folder_with(&files).path(), &["check", "--format", "json"]);
+    let output = aproc(folder_with(&files).path(), &["check", "--format", "json", "--ignore", "duplicate-id"]);
     assert_eq!(output.code, 0, "{}", output.stderr);
     let json = output.json();
     let paths: Vec<_> = json["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect();

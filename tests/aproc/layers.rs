@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-const PURE: [&str; 13] = [
+const PURE: [&str; 14] = [
     "digest",
     "plan",
     "diagnostic",
@@ -13,11 +13,12 @@ const PURE: [&str; 13] = [
     "author",
     "money",
     "message",
+    "library",
     "event",
     "engine",
     "record",
 ];
-const IMPURE: [&str; 7] = ["files", "workspace", "store", "holder", "runner", "suite", "cli"];
+const IMPURE: [&str; 8] = ["files", "settings", "workspace", "store", "holder", "runner", "suite", "cli"];
 const EFFECTS: [&str; 15] = [
     "fs::",
     "std::fs",

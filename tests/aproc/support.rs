@@ -43,6 +43,20 @@ pub fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     folder
 }
 
+pub fn folder_of(files: &[(impl AsRef<str>, impl AsRef<str>)]) -> tempfile::TempDir {
+    folder_with(&files.iter().map(|(name, text)| (name.as_ref(), text.as_ref().as_bytes())).collect::<Vec<_>>())
+}
+
+/// `path code` for each message of `aproc check`.
+pub fn found_in(folder: &Path, args: &[&str]) -> Vec<String> {
+    let output = aproc(folder, &[&["check", "--format", "json"], args].concat()).json();
+    let files = output["files"].as_array().unwrap().iter();
+    let pairs = files.flat_map(|file| file["diagnostics"].as_array().unwrap().iter().map(move |found| (file, found)));
+    pairs
+        .map(|(file, found)| format!("{} {}", file["path"].as_str().unwrap(), found["code"].as_str().unwrap()))
+        .collect()
+}
+
 pub fn corpus(part: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(part)
 }

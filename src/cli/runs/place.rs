@@ -30,7 +30,7 @@ impl Place {
 
     /// The workspace above a document, or else the one above the current folder.
     pub fn workspace_of(&self, document: &Path) -> Result<Workspace, Failure> {
-        Ok(match (&self.workspace, Workspace::locate(document)) {
+        Ok(match (&self.workspace, crate::settings::locate(document)) {
             (Some(named), _) => Workspace::find(named)?,
             (None, Some(root)) => Workspace::open(root)?,
             (None, None) => Workspace::find(Path::new("."))?,

@@ -28,7 +28,7 @@ pub fn commands(workspace: &Workspace) -> impl Fn(&[&str]) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let nearer = workspace.root.strip_prefix(&here).ok().filter(|path| !path.to_string_lossy().starts_with('-'));
     let root = nearer.unwrap_or(&workspace.root).to_string_lossy();
-    let is_elsewhere = Workspace::locate(Path::new(".")).as_ref() != Some(&workspace.root);
+    let is_elsewhere = crate::settings::locate(Path::new(".")).as_ref() != Some(&workspace.root);
     move |words| {
         let place = ["-w", &root].into_iter().filter(|_| is_elsewhere);
         format!("aproc {}", shlex::try_join(words.iter().copied().chain(place)).unwrap_or_default())

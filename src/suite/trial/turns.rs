@@ -9,11 +9,11 @@ use super::{FAILED_BY_CASE, Halt, Nested, Stop, Trial, is_by_case};
 use crate::engine::{Input, Message, Pause, Refusal, Reply, Stage};
 use crate::event::{Ask, AskId, AskKind, Fact, Fault, Job, JobId, RunId};
 use crate::holder::Work;
+use crate::library::nest::GOAL;
 use crate::plan::{Entry, Form, Level, PhaseId};
 use crate::suite::Error;
 use crate::suite::answer::{Answer, Kind, Occasion};
 use crate::suite::case::Line;
-use crate::suite::setting::GOAL;
 
 /// A phase of one run, or that run as a whole.
 #[derive(Clone, Copy)]

@@ -1,0 +1,1 @@
+package/ci/pre-commit-hooks.yaml

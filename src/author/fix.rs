@@ -1,0 +1,92 @@
+//! The repairs that need no judgement.
+
+use crate::check::{Checked, FileKind, check};
+use crate::diagnostic::{Diagnostic, Rule, Span};
+use crate::syntax::{Key, Section, Text};
+
+/// One repair can bring the next to light. This bounds how often a file is read again.
+const MOST_TRIALS: usize = 200;
+
+/// The words that may be put right. None of them leads to a level, an owner, a holder or an edge.
+const KEYS: [Key; 6] = [Key::Trigger, Key::Concurrency, Key::Goal, Key::Example, Key::Systems, Key::Data];
+const SECTIONS: [Section; 6] =
+    [Section::Policy, Section::Measures, Section::Records, Section::Amendments, Section::FedBy, Section::Feeds];
+
+/// What would stand in place of the text that a diagnostic marks. It may be a guess.
+pub fn replacement(diagnostic: &Diagnostic) -> Option<&str> {
+    let is_surplus = matches!(diagnostic.rule, Rule::StrayQuestionMark | Rule::HiddenCharacter);
+    diagnostic.suggestion.as_deref().or(is_surplus.then_some(""))
+}
+
+/// The text with every safe repair made, and the number of faults that it no longer has. A repair is safe if it
+/// raises no new message, and every phase, level, owner, wait, route and holder reads as it did before.
+pub fn fix(text: &str, kind: FileKind, is_wanted: impl Fn(&Diagnostic) -> bool) -> Option<(String, usize)> {
+    let (mut text, mut repaired, mut trials) = (text.to_owned(), 0, MOST_TRIALS);
+    loop {
+        let before = check(&text, kind);
+        let wanted = before.diagnostics().iter().filter(|found| is_mechanical(found) && is_wanted(found));
+        let edits: Vec<_> = wanted.filter_map(|found| Some((found.span, replacement(found)?))).collect();
+        // All at once, and failing that, ever smaller groups.
+        let sizes = std::iter::successors(Some(edits.len()), |&size| (size > 1).then(|| size.div_ceil(2)));
+        let groups = sizes.filter(|&size| size > 0).flat_map(|size| edits.chunks(size));
+        let better = groups.take(trials).find_map(|group| {
+            trials -= 1;
+            let edited = apply(&text, group);
+            is_safe(&before, &check(&edited, kind)).then_some((edited, group.len()))
+        });
+        drop(before);
+        let Some((edited, count)) = better else { return (repaired > 0).then_some((text, repaired)) };
+        (text, repaired) = (edited, repaired + count);
+    }
+}
+
+fn is_mechanical(diagnostic: &Diagnostic) -> bool {
+    match diagnostic.rule {
+        Rule::WrongJoiner | Rule::StrayQuestionMark | Rule::HiddenCharacter => true,
+        Rule::UnknownSection | Rule::UnknownKey | Rule::MissingColon | Rule::UndefinedLine => {
+            let meant = diagnostic.suggestion.as_deref().unwrap_or_default().trim_end_matches(':');
+            KEYS.map(Key::name).contains(&meant) || SECTIONS.map(Section::name).contains(&meant)
+        }
+        _ => false,
+    }
+}
+
+fn apply(text: &str, edits: &[(Span, &str)]) -> String {
+    let (mut edited, mut done) = (String::with_capacity(text.len()), 0);
+    for &(span, new) in edits {
+        if let Some(between) = text.get(done..span.start as usize) {
+            edited.extend([between, new]);
+            done = span.end as usize;
+        }
+    }
+    edited + &text[done..]
+}
+
+fn is_safe(before: &Checked<'_>, after: &Checked<'_>) -> bool {
+    let counts = |checked: &Checked<'_>| {
+        let mut counts = vec![0; Rule::ALL.len()];
+        checked.diagnostics().iter().for_each(|found| counts[found.rule as usize] += 1);
+        counts
+    };
+    counts(after).iter().zip(counts(before)).all(|(&after, before)| after <= before) && work(before) == work(after)
+}
+
+/// All that decides who does what, and after whom. A test case has none.
+fn work(checked: &Checked<'_>) -> Option<serde_json::Value> {
+    let (document, _) = checked.document()?;
+    let phases: Vec<_> = document
+        .phases
+        .iter()
+        .chain(&document.run_scoped)
+        .map(|phase| {
+            let times = (&phase.by, &phase.not_before, &phase.every, &phase.until);
+            (phase.name, phase.form, phase.owner, phase.level, &phase.after, phase.from, times)
+        })
+        .collect();
+    let handoffs: Vec<_> = document.handoffs.iter().map(|line| (&line.from, &line.counterparties, &line.to)).collect();
+    let deviations: Vec<_> = document.deviations.iter().map(|line| (&line.from, line.to, line.limit)).collect();
+    let header = (document.header.id.map(Text::normalised), document.header.owner);
+    let mut work = serde_json::json!([header, phases, handoffs, deviations, document.bindings.pairs]);
+    crate::report::json::forget_spans(&mut work);
+    Some(work)
+}

@@ -1,0 +1,213 @@
+//! Finds a workspace, and reads the part of its `aproc.toml` that says how it is checked.
+
+mod baseline;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+pub use baseline::{Baseline, Mark};
+
+use crate::diagnostic::{Diagnostic, Rule, Weight};
+use crate::files::{self, Problem, ReadError};
+use crate::message::remove_credentials;
+
+pub const CONFIG: &str = "aproc.toml";
+const BASELINE: &str = "aproc-baseline.json";
+
+/// The folder of the nearest `aproc.toml` at or above `path`.
+pub fn locate(path: &Path) -> Option<PathBuf> {
+    let path = path.canonicalize().ok()?;
+    path.ancestors().find(|folder| folder.join(CONFIG).exists()).map(Path::to_owned)
+}
+
+/// A rule whose weight may be changed, or every warning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Selector {
+    Rule(Rule),
+    Warnings,
+}
+
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(code: &str) -> Result<Self, String> {
+        match Rule::from_code(code) {
+            None if code == "warnings" => Ok(Self::Warnings),
+            None => Err(match Rule::nearest(code) {
+                Some(meant) => format!("there is no rule called {code:?}; did you mean `{}`?", meant.code()),
+                None => format!("there is no rule called {code:?}; `aproc explain` lists them all"),
+            }),
+            Some(rule) if rule.weight() == Weight::Blocking => {
+                Err(format!("`{}` stops a run, and no setting changes that", rule.code()))
+            }
+            Some(rule) => Ok(Self::Rule(rule)),
+        }
+    }
+}
+
+impl TryFrom<String> for Selector {
+    type Error = String;
+
+    fn try_from(code: String) -> Result<Self, String> {
+        code.parse()
+    }
+}
+
+/// The rules that one source of settings turns off, and those that it makes errors.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    pub ignore: Vec<Selector>,
+    pub deny: Vec<Selector>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Treatment {
+    Ignore,
+    Deny,
+}
+
+impl Choices {
+    /// A rule's own code outranks `warnings`.
+    fn treatment(&self, rule: Rule) -> Option<Treatment> {
+        let selectors = [Some(Selector::Rule(rule)), (rule.weight() == Weight::Warning).then_some(Selector::Warnings)];
+        selectors.into_iter().flatten().find_map(|selector| {
+            let lists = [(&self.deny, Treatment::Deny), (&self.ignore, Treatment::Ignore)];
+            lists.into_iter().find(|(list, _)| list.contains(&selector)).map(|(_, treatment)| treatment)
+        })
+    }
+}
+
+/// Paths in the syntax of `.gitignore`.
+#[derive(Debug)]
+pub struct Patterns(Gitignore);
+
+impl Patterns {
+    pub fn new(root: &Path, patterns: &[String]) -> Result<Self, ignore::Error> {
+        let mut builder = GitignoreBuilder::new(root);
+        for pattern in patterns {
+            builder
+                .add_line(None, pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern))?;
+        }
+        builder.build().map(Self)
+    }
+
+    /// `file` is absolute.
+    pub fn covers(&self, file: &Path) -> bool {
+        let within = || file.strip_prefix(self.0.path()).or(file.strip_prefix("/")).unwrap_or(file);
+        !self.0.is_empty() && self.0.matched_path_or_any_parents(within(), false).is_ignore()
+    }
+}
+
+/// The other tables are the runner's.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Config {
+    #[serde(default)]
+    check: Table,
+    #[serde(rename = "people")]
+    _people: Option<IgnoredAny>,
+    #[serde(rename = "agents")]
+    _agents: Option<IgnoredAny>,
+    #[serde(rename = "roster")]
+    _roster: Option<IgnoredAny>,
+    #[serde(rename = "run")]
+    _run: Option<IgnoredAny>,
+}
+
+/// `[check]`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Table {
+    exclude: Vec<String>,
+    ignore: Vec<Selector>,
+    deny: Vec<Selector>,
+    ignore_in: BTreeMap<String, Vec<Selector>>,
+    baseline: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub struct Settings {
+    /// `None` outside any workspace.
+    pub root: Option<PathBuf>,
+    pub exclude: Patterns,
+    /// There need be no such file.
+    pub baseline: PathBuf,
+    choices: Choices,
+    by_path: Vec<(Patterns, Choices)>,
+}
+
+impl Settings {
+    pub fn read(root: Option<PathBuf>) -> Result<Self, ReadError> {
+        let folder = root.clone().unwrap_or_default();
+        let path = folder.join(CONFIG);
+        let refused = |cause: &dyn std::fmt::Display| {
+            let mut cause = cause.to_string().trim_end().to_owned();
+            // An error quotes its line.
+            remove_credentials(&mut cause);
+            ReadError { path: path.clone(), problem: Problem::Other(io::Error::other(cause)) }
+        };
+        let table = match &root {
+            Some(_) => toml::from_str::<Config>(&files::read_text(&path)?).map_err(|error| refused(&error))?.check,
+            None => Table::default(),
+        };
+        let patterns = |patterns: &[String]| Patterns::new(&folder, patterns).map_err(|error| refused(&error));
+        let by_path = table
+            .ignore_in
+            .into_iter()
+            .map(|(pattern, ignore)| Ok((patterns(&[pattern])?, Choices { ignore, deny: Vec::new() })));
+        Ok(Self {
+            root,
+            exclude: patterns(&table.exclude)?,
+            baseline: folder.join(table.baseline.unwrap_or(BASELINE.into())),
+            choices: Choices { ignore: table.ignore, deny: table.deny },
+            by_path: by_path.collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Drops or raises the diagnostics of `file`, which is absolute. `first` outranks the workspace.
+    pub fn weigh(&self, file: &Path, first: &Choices, diagnostics: &mut Vec<Diagnostic>) {
+        let by_path = self.by_path.iter().filter(|(patterns, _)| patterns.covers(file)).map(|(_, choices)| choices);
+        let sources: Vec<_> = [first].into_iter().chain(by_path).chain([&self.choices]).collect();
+        diagnostics.retain_mut(|diagnostic| {
+            let treatment = sources.iter().find_map(|choices| choices.treatment(diagnostic.rule));
+            diagnostic.is_denied = treatment == Some(Treatment::Deny);
+            treatment != Some(Treatment::Ignore)
+        });
+    }
+
+    /// What messages about other files call `file`, which is absolute and was given as `given`.
+    pub fn name_of(&self, file: &Path, given: &Path) -> String {
+        self.root.as_ref().and_then(|root| file.strip_prefix(root).ok()).unwrap_or(given).to_string_lossy().into()
+    }
+}
+
+/// Finds the settings of many files, reading each workspace's once.
+#[derive(Default)]
+pub struct Finder {
+    folders: HashMap<PathBuf, (PathBuf, Option<Arc<Settings>>)>,
+    roots: HashMap<Option<PathBuf>, Option<Arc<Settings>>>,
+    pub errors: Vec<ReadError>,
+}
+
+impl Finder {
+    /// The file's absolute path and its settings. `None` if those are wrong, which `errors` then says once.
+    pub fn place(&mut self, file: &Path) -> Option<(PathBuf, Arc<Settings>)> {
+        let folder = file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        if !self.folders.contains_key(folder) {
+            let settings = self.roots.entry(locate(folder)).or_insert_with_key(|root| {
+                Settings::read(root.clone()).map(Arc::new).map_err(|error| self.errors.push(error)).ok()
+            });
+            self.folders.insert(folder.into(), (folder.canonicalize().unwrap_or(folder.into()), settings.clone()));
+        }
+        let (real, settings) = &self.folders[folder];
+        Some((real.join(file.file_name().unwrap_or_default()), settings.clone()?))
+    }
+}
