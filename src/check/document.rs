@@ -14,8 +14,8 @@ pub(super) fn check(block: Text<'_>, tree: &Tree<'_>, document: &Document<'_>, f
     let is_open = |field: &Field<'_>| {
         matches!(field.key, Some(Key::Owner | Key::Effective)) && tree.blanks.leave_open(field.value.span())
     };
-    let may_be_reference =
-        (tree.damaged || tree.header.iter().any(is_open)) && findings.0.iter().any(Diagnostic::blocks_run);
+    let may_be_reference = (tree.damaged || header.owner.is_none() || tree.header.iter().any(is_open))
+        && findings.0.iter().any(Diagnostic::blocks_run);
     if !header.reference && !may_be_reference {
         open_blanks(block, document, findings);
     }

@@ -1,7 +1,7 @@
 //! What each phase waits for, which edges lead back, and whether anything waits for itself.
 
 use super::graph::{self, Arc};
-use crate::diagnostic::{Findings, Rule, Span};
+use crate::diagnostic::{Diagnostic, Findings, Rule, Span};
 use crate::ir::{AfterKind, Anchor, Document, Ref};
 use crate::syntax::{MAX_BYTES, Text};
 
@@ -106,10 +106,18 @@ pub(super) fn check(document: &Document<'_>, findings: &mut Findings) -> Flow {
             links.push(link(source.phase, to, Cause::After(index)));
         }
     }
+    // With a wait lost to an error, a return path can look like a wait, and so close a ring that is not there.
+    let lacks_wait = findings.0.iter().any(Diagnostic::blocks_run)
+        && document
+            .phases
+            .iter()
+            .any(|phase| phase.after.as_ref().is_none_or(|after| after.kind == AfterKind::Unknown));
     // "Comes after" follows waits alone, so those are settled before any handoff is placed.
-    let is_sound = (later_names.is_empty() || flow.add(later_names, document, findings))
-        && flow.add(other_links(document, findings), document, findings)
-        && flow.add(Vec::new(), document, findings);
+    let is_sound = (later_names.is_empty() && !lacks_wait || flow.add(later_names, document, findings)) && {
+        let others = other_links(document, findings);
+        let findings = if lacks_wait { &mut Findings::default() } else { &mut *findings };
+        flow.add(others, document, findings) && flow.add(Vec::new(), document, findings)
+    };
 
     check_size(&flow, document, findings);
 

@@ -196,7 +196,10 @@ impl Ids {
             ir::Anchor::Fixed(anchor) => anchor.clone(),
             ir::Anchor::Phase(phase) => Anchor::Phase(self.of(*phase)),
             ir::Anchor::Moment { name, fixed_in } => Anchor::Moment {
-                name: name.normalised().to_lowercase(),
+                name: match when.only_for {
+                    Some(phase) => format!("{} for {}", name.normalised().to_lowercase(), phase.raw),
+                    None => name.normalised().to_lowercase(),
+                },
                 fixed_in: fixed_in.map(|phase| self.of(phase)),
             },
         };

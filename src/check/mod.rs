@@ -116,11 +116,12 @@ fn read<'s>(text: Text<'s>, file: FileKind, findings: &mut Findings) -> (Text<'s
         Some(&block) => block,
         None if file == FileKind::Document => text,
         None => {
-            findings.add(
-                Rule::NoProcess,
-                text.slice(0..0).span(),
-                "this page has no fenced block that starts with `PROCESS:`",
-            );
+            let stray = markdown::stray_document(text);
+            let message = "this page has no fenced block that starts with `PROCESS:`";
+            let found = findings.add(Rule::NoProcess, stray.unwrap_or(text.slice(0..0)).span(), message);
+            if stray.is_some() {
+                found.help("this reads like a process: fence it with ```, and make `PROCESS:` the first word inside");
+            }
             return (text, Content::Nothing);
         }
     };
@@ -189,7 +190,8 @@ impl<'s> Checked<'s> {
 
     /// Whether this is ordinary Markdown, which a walk through a folder passes over.
     pub fn is_plain_page(&self) -> bool {
-        self.file == FileKind::Page && self.diagnostics.iter().any(|found| found.rule == Rule::NoProcess)
+        let finds_nothing = |found: &Diagnostic| found.rule == Rule::NoProcess && found.span.start == found.span.end;
+        self.file == FileKind::Page && self.diagnostics.iter().any(finds_nothing)
     }
 
     /// A document's id, or the one that a test case is for.

@@ -9,7 +9,27 @@ use crate::syntax::{Kind, Text, Token};
 const EXCEPTIONS: [&str; 2] = ["whichever could not finish", "when it slips"];
 const OPTIONAL: [&str; 2] = ["when it ran", "when one ran"];
 /// Words that can stand between a joiner and `when` without being a name.
-const ADVERBS: [&str; 10] = ["only", "then", "also", "again", "even", "just", "not", "earlier", "sooner", "later"];
+const ADVERBS: [&str; 17] = [
+    "only",
+    "then",
+    "also",
+    "again",
+    "even",
+    "just",
+    "not",
+    "earlier",
+    "sooner",
+    "later",
+    "but",
+    "except",
+    "however",
+    "always",
+    "otherwise",
+    "sometimes",
+    "afterwards",
+];
+/// The most words that are tried as one name that has lost its hyphens.
+const MOST_NAME_WORDS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Joiner {
@@ -98,7 +118,12 @@ impl<'s> Lowering<'s, '_> {
     /// Takes the next token if it is, or was meant to be, a name.
     fn read_name(&mut self, reading: &mut Reading<'s, '_>) -> bool {
         let [token, ref following @ ..] = *reading.rest else { return false };
-        if let Some(phase) = self.names.find(token.text()) {
+        let mut following = following;
+        if let Some(count) = self.words_of_name(reading) {
+            let name = reading.after.words.between(token.start, reading.rest[count - 1].end());
+            self.names.report_unknown(name, self.findings);
+            (reading.after.kind, following) = (AfterKind::Unknown, &reading.rest[count..]);
+        } else if let Some(phase) = self.names.find(token.text()) {
             reading.add(phase);
         } else if token.raw == "trigger" {
             reading.after.trigger = true;
@@ -122,6 +147,18 @@ impl<'s> Lowering<'s, '_> {
         true
     }
 
+    /// How many of the next words would be a phase's name, if they had hyphens between them.
+    fn words_of_name(&self, reading: &Reading<'s, '_>) -> Option<usize> {
+        let words =
+            reading.rest.iter().take(MOST_NAME_WORDS).take_while(|token| token.raw.starts_with(char::is_alphanumeric));
+        let is_in_list = |token: &Token<'_>| ["and", "or", "when"].contains(&token.raw);
+        if reading.rest.get(1).is_none_or(is_in_list) && self.is_name(reading.rest[0]) {
+            return None;
+        }
+        let through = |last: &Token<'s>| reading.after.words.between(reading.rest[0].start, last.end());
+        words.skip(1).position(|last| self.names.spelt_apart(through(last)).is_some()).map(|more| more + 2)
+    }
+
     /// Whether an unknown word in the list is a misspelt name, and not the start of a sentence.
     fn is_meant_as_name(&self, word: Token<'s>, joiner: Option<Joiner>, following: &[Token<'s>]) -> bool {
         let next = following.first();
@@ -139,9 +176,11 @@ impl<'s> Lowering<'s, '_> {
             [mark, ..] if mark.kind == Kind::Question => true,
             [when, _, ran, ..] | [_, when, _, ran, ..] if when.is("when") && ran.is("ran") => true,
             [_, name, ..] if ends_name && self.is_name(*name) => true,
-            _ => matches!(joiner, Some(Joiner::And | Joiner::Or)),
+            _ => joiner.is_some(),
         };
-        is_listed && !ADVERBS.iter().any(|adverb| word.is(adverb))
+        let is_adverb = ADVERBS.iter().any(|adverb| word.is(adverb))
+            || joiner == Some(Joiner::Comma) && word.raw.ends_with("ly") && !word.raw.ends_with("ply");
+        is_listed && !is_adverb
             || ends_name && joiner != Some(Joiner::Comma)
             || word.raw.contains('-')
             || self.names.one_slip_from(word.raw).is_some()
@@ -215,6 +254,10 @@ impl<'s> Lowering<'s, '_> {
 
     fn read_sentence(&mut self, reading: &mut Reading<'s, '_>) {
         let sentence = reading.after.words.after(reading.rest[0].start);
+        let closes_nothing = |pair: &&[Token<'_>]| pair[1].raw == ">" && pair[0].end() == pair[1].start;
+        if let Some(pair) = reading.rest.windows(2).find(closes_nothing).filter(|_| !sentence.raw.contains('<')) {
+            return self.refuse(reading, pair[1].text(), "this `>` closes no blank, as if a line were missing");
+        }
         let clause = reading.clause.filter(|_| reading.joiner.is_none());
         let mut mentions_trigger = false;
         for (index, &token) in reading.rest.iter().enumerate().filter(|(_, token)| token.kind == Kind::Word) {
@@ -273,7 +316,7 @@ impl<'s> Lowering<'s, '_> {
         }
     }
 
-    fn possible_slip(&mut self, written: Text<'s>, meant: Option<&str>, effect: &str) {
+    pub(super) fn possible_slip(&mut self, written: Text<'s>, meant: Option<&str>, effect: &str) {
         if meant.is_some() {
             self.findings
                 .add(Rule::PossibleSlip, written.span(), format!("{} {effect}", written.quoted()))
@@ -286,7 +329,8 @@ impl<'s> Reading<'s, '_> {
     fn add(&mut self, phase: super::Ref<'s>) -> &mut Source<'s> {
         let sources = &mut self.after.sources;
         let index = sources.len();
-        sources.push(Source { phase, optional: false, firm: index == 0 && !self.after.trigger, unconditional: false });
+        let firm = index == 0 && !self.after.trigger && self.after.kind != AfterKind::Unknown;
+        sources.push(Source { phase, optional: false, firm, unconditional: false });
         &mut sources[index]
     }
 

@@ -104,9 +104,10 @@ impl Header<'_> {
 }
 
 fn read(words: String) -> Concurrency {
-    let lower = words.to_lowercase().replace(" - ", ",").replace("n't", " not").replace("n’t", " not");
+    let lower =
+        words.to_lowercase().replace("--", ",").replace(" - ", ",").replace("n't", " not").replace("n’t", " not");
     let (mut meanings, mut clashes) = (Vec::new(), Vec::new());
-    for clause in lower.split([',', ';', ':', '.', '–', '—', '(', ')']) {
+    for clause in lower.split([',', ';', ':', '.', '–', '—', '−', '(', ')']) {
         let words: Vec<_> = clause.split_whitespace().collect();
         let (permits, clause) = Clause::after_permission(&words);
         meanings.extend(permits.then_some(Meaning::MayOverlap));

@@ -1,9 +1,8 @@
 //! The keys of one entry: given twice, left empty, or written without their colon.
 
-use super::time::duration;
 use crate::diagnostic::{Findings, Rule};
 use crate::syntax::tree::Field;
-use crate::syntax::{Blanks, Key, Spacing, Text};
+use crate::syntax::{Blanks, Key, Spacing, Text, missing_colon};
 
 pub(super) struct Fields<'s, 'a> {
     all: &'a [Field<'s>],
@@ -57,7 +56,7 @@ impl<'s, 'a> Fields<'s, 'a> {
 
     /// Finds one of `keys` that has lost its colon, and so has become part of a value.
     pub fn bare_key(&self, keys: &[Key], blanks: &Blanks) -> Option<Text<'s>> {
-        self.all.iter().filter(|field| !field.value.is_one_word()).find_map(|field| {
+        self.all.iter().filter(|field| field.key.is_some() && !field.value.is_one_word()).find_map(|field| {
             let is_sentence = matches!(
                 field.key,
                 Some(Key::Process | Key::Trigger | Key::Carries | Key::Watch | Key::Concurrency | Key::Goal | Key::On)
@@ -87,11 +86,9 @@ impl<'s, 'a> Fields<'s, 'a> {
                 _ if next.starts_with(':') || matches!(key, Key::NotBefore | Key::BoundedBy) => true,
                 Spacing::Gap => true,
                 Spacing::LineStart if key == Key::Carries => {
-                    text.after(word.end()).words().nth(1).is_some_and(|dash| dash.raw == "-")
+                    text.after(word.end()).words().nth(1).is_some_and(Text::is_dash)
                 }
-                Spacing::LineStart => {
-                    !is_sentence || matches!(key, Key::By | Key::Every) && duration(text.after(word.end())).is_some()
-                }
+                Spacing::LineStart => !is_sentence,
                 _ => !is_sentence && key != Key::After && next.starts_with(|first: char| first.is_ascii_digit()),
             };
             if is_key && !next.is_empty() && !blanks.touch(word.span()) {
@@ -102,10 +99,7 @@ impl<'s, 'a> Fields<'s, 'a> {
     }
 
     pub fn report_bare(&mut self, key: Text<'_>, findings: &mut Findings) {
-        findings
-            .add(Rule::MissingColon, key.span(), format!("{} needs a colon straight after it", key.quoted()))
-            .suggest(Some(format!("{}:", key.raw)))
-            .help("without one, it is read as more of the words before it");
+        missing_colon(key, findings).help("without one, it is read as more of the words before it");
         self.damaged = true;
     }
 }

@@ -5,7 +5,7 @@ use super::names::{bad_name, duplicate, is_key};
 use super::{Header, Item, Lowering, Map, Role, opening, version_number};
 use crate::diagnostic::wording::{nearest, slips};
 use crate::diagnostic::{Rule, Span};
-use crate::syntax::{Key, Text, parse_item};
+use crate::syntax::{Key, Spacing, Text, parse_item};
 
 const STARTER: &str = "whoever starts the run";
 
@@ -150,7 +150,9 @@ impl<'s> Lowering<'s, '_> {
             } else if let Some(first) = seen.insert(item.name.raw, item.name) {
                 duplicate(item.name, first, self.findings);
             }
-            if let Some(second) = second_item(item.words) {
+            if let Some(second) =
+                second_item(item.words).or_else(|| item_on_later_line(item.words)).filter(|_| !fields.damaged)
+            {
                 self.findings
                     .add(
                         Rule::BadItem,
@@ -195,11 +197,20 @@ fn second_item(words: Text<'_>) -> Option<Text<'_>> {
                 || words.spacing_at(words.after(word.end()).start).is_apart())
     })?;
     let rest = words.after(mark.end());
-    let opens_item = rest.words().take(4).any(|word| matches!(word.raw, "-" | "–" | "—") || word.raw.ends_with(':'));
+    let opens_item = rest.words().take(4).any(|word| word.is_dash() || word.raw.ends_with(':'));
     let is_next_line = !rest.is_empty() && words.spacing_at(rest.start).is_apart();
     let turns_it_round =
         || !rest.trim_end_matches(&['.', ',', ';']).raw.ends_with(mark.raw.trim_end_matches(['.', ',', ';']));
     (opens_item || is_next_line && turns_it_round()).then_some(rest)
+}
+
+/// A later line that opens `name - `, whether or not the item before it was closed.
+fn item_on_later_line(words: Text<'_>) -> Option<Text<'_>> {
+    let mut pairs = words.words().zip(words.words().skip(1)).skip(1);
+    let (name, _) = pairs.find(|(name, dash)| {
+        dash.is_dash() && is_key(name.raw) && words.spacing_at(name.start) == Spacing::LineStart
+    })?;
+    Some(words.after(name.start))
 }
 
 fn is_id(id: &str) -> bool {

@@ -16,12 +16,13 @@ mod phases;
 mod roster;
 mod routes;
 mod time;
+mod unmarked;
 
 use std::cell::OnceCell;
 
 use foldhash::fast::FixedState;
 
-use crate::diagnostic::{Findings, Span};
+use crate::diagnostic::{Findings, Rule, Span};
 use crate::syntax::tree::Tree;
 use crate::syntax::{Text, Token, atoms};
 
@@ -45,7 +46,9 @@ pub fn lower<'s>(tree: &Tree<'s>, findings: &mut Findings) -> Document<'s> {
     let bindings = lowering.bindings(phases.iter().chain(&run_scoped).map(|phase| phase.owner).chain([header.owner]));
     let mut handoffs = lowering.handoffs(&phases, bindings.roster);
     let deviations = lowering.deviations();
+    let known = lowering.findings.0.len();
     let extensions = lowering.extensions(&mut header.items, &mut handoffs);
+    forget_unmatched(findings, known);
     Document {
         header,
         phases,
@@ -62,6 +65,27 @@ pub fn lower<'s>(tree: &Tree<'s>, findings: &mut Findings) -> Document<'s> {
         extensions,
         blanks: tree.blanks.all().to_vec(),
         partial: tree.damaged,
+    }
+}
+
+/// An extension's line finds no handoff or item when one of the first `known` findings has cost it that.
+fn forget_unmatched(findings: &mut Findings, known: usize) {
+    let loses_entry = |rule| {
+        matches!(
+            rule,
+            Rule::UnknownPhase
+                | Rule::BadName
+                | Rule::BadItem
+                | Rule::UnreadableEntry
+                | Rule::MissingColon
+                | Rule::DuplicateKey
+                | Rule::MisalignedLine
+        )
+    };
+    if findings.0[..known].iter().any(|found| loses_entry(found.rule)) {
+        let unmatched =
+            findings.0.extract_if(known.., |found| matches!(found.rule, Rule::UnmatchedType | Rule::BadMapping));
+        unmatched.for_each(drop);
     }
 }
 

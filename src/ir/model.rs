@@ -174,6 +174,9 @@ pub struct When<'s> {
     pub anchor: Anchor<'s>,
     /// Negative when counted back.
     pub offset: Option<Duration>,
+    /// The phase that the moment belongs to, when the same words elsewhere would mean another.
+    #[serde(skip)]
+    pub only_for: Option<Text<'s>>,
 }
 
 #[derive(Debug, Serialize)]

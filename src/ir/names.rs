@@ -129,6 +129,12 @@ impl<'s> Names<'s> {
         })
     }
 
+    /// The phase that this would name with hyphens between its words.
+    pub fn spelt_apart(&self, words: Text<'_>) -> Option<&'s str> {
+        let key = (words.raw.len() <= 3 * MAX_NAME).then(|| as_key(words.raw))?;
+        self.phases.get_key_value(key.as_str()).map(|(&name, _)| name)
+    }
+
     fn suggestion(&self, written: &str) -> Option<&'s str> {
         self.one_slip_from(written).or(slips(written, "trigger", 2).map(|_| "trigger")).or_else(|| {
             let names = self.in_order.iter().filter(|name| self.in_order.len() <= FEW_NAMES && name.len() <= MAX_NAME);

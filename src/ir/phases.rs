@@ -38,8 +38,8 @@ impl<'s> Lowering<'s, '_> {
             return phase;
         }
         phase.after = fields.get(Key::After).map(|value| self.after(value, index));
-        phase.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By));
-        phase.not_before = fields.short(Key::NotBefore).and_then(|value| self.when(value, Key::NotBefore));
+        phase.by = fields.short(Key::By).and_then(|value| self.when_for(name, value, Key::By));
+        phase.not_before = fields.short(Key::NotBefore).and_then(|value| self.when_for(name, value, Key::NotBefore));
         self.check_first_key(written, &phase);
         if matches!(phase.form, Some(Form::Process { .. })) && phase.level == Some(Level::Never) {
             let message = format!("{} runs another process, so it cannot be `never`", name.quoted());
@@ -96,7 +96,7 @@ impl<'s> Lowering<'s, '_> {
         }
         if !fields.damaged {
             line.from = fields.short(Key::From).filter(|from| from.raw != "trigger").and_then(|from| self.cited(from));
-            line.by = fields.short(Key::By).and_then(|value| self.when(value, Key::By));
+            line.by = fields.short(Key::By).and_then(|value| self.when_for(name, value, Key::By));
         }
         line
     }
@@ -117,8 +117,13 @@ impl<'s> Lowering<'s, '_> {
                 first_word.filter(is_missing).or_else(|| fields.bare_key_in(opening, true, needed, blanks))
             }
         };
-        if let Some(key) = fields.bare_key(keys, blanks).or_else(in_words) {
+        let in_words = || written.form.and_then(|_| in_words());
+        if fields.damaged {
+            // Its message is about this entry already.
+        } else if let Some(key) = fields.bare_key(keys, blanks).or_else(in_words) {
             fields.report_bare(key, self.findings);
+        } else {
+            self.check_unmarked(written.words, &mut fields);
         }
         fields.damaged |= written.form.is_none() && !needed.iter().all(|&key| fields.has(key));
         fields
@@ -208,7 +213,15 @@ impl<'s> Lowering<'s, '_> {
             return None;
         }
         let is_date = super::time::calendar(value).is_some() && self.names.find(value).is_none();
-        if value.is_one_word() && !is_date { self.cited(value).map(Until::Phase) } else { Some(Until::Words(value)) }
+        if value.is_one_word() && !is_date {
+            return self.cited(value).map(Until::Phase);
+        }
+        self.possible_slip(
+            value,
+            self.names.spelt_apart(value),
+            "is not a phase, so the run's owner says when this ends",
+        );
+        Some(Until::Words(value))
     }
 
     /// A phase's name outside `after:`, where it takes no question mark.

@@ -106,7 +106,50 @@ impl<'s> Lowering<'s, '_> {
         if handoff.destinations.len() == others.len() {
             self.check_words(route, "this handoff does not say what is handed over");
         }
+        self.check_no_limit(handoff.words);
         handoff
+    }
+
+    /// A limit gives away a deviation that has lost its heading.
+    fn check_no_limit(&mut self, words: Text<'s>) {
+        if words.raw.ends_with(|last: char| last.is_ascii_digit())
+            && let Some(key) = words.words().nth_back(1)
+            && key.raw == "limit:"
+            && words.spacing_at(key.start).is_apart()
+        {
+            self.findings
+                .add(Rule::UnknownKey, key.span(), "only a deviation has a `limit:`, and this is under `handoffs:`")
+                .help("put it under a `deviations:` line");
+        }
+    }
+
+    /// A route that has run onto the line above it would be read as more words, and its edge lost.
+    fn check_alone(&mut self, words: Text<'s>) {
+        let bytes = words.raw.as_bytes();
+        // Every arrow ends in `->` or holds this byte.
+        if !memchr::memchr2_iter(b'>', 0xe2, bytes).any(|at| bytes[at] != b'>' || bytes[..at].ends_with(b"-")) {
+            return;
+        }
+        let tokens = self.atoms(words);
+        let is_phase = |at: usize| tokens.get(at).is_some_and(|token| self.names.find(token.text()).is_some());
+        let has_head = |at: usize| {
+            let mark = tokens[at..]
+                .iter()
+                .take(2 * LONGEST_ROLE)
+                .find(|token| matches!(token.kind, Kind::Colon | Kind::OpenBracket | Kind::Comma | Kind::Semicolon));
+            mark.is_some_and(|mark| matches!(mark.kind, Kind::Colon | Kind::OpenBracket))
+        };
+        let opens_route =
+            |&at: &usize| tokens[at].kind == Kind::Arrow && (is_phase(at - 1) || is_phase(at + 1)) && has_head(at);
+        if let Some(at) = (1..tokens.len()).find(opens_route) {
+            self.findings
+                .add(
+                    Rule::MisalignedLine,
+                    tokens[at - 1].span().to(tokens[at].span()),
+                    "another entry starts in the middle of this one",
+                )
+                .help("start it on a line of its own; if it is more of the sentence, write `to` for the arrow");
+        }
     }
 
     /// `a/b` is another process's id, unless it is two phases that are not declared.
@@ -211,8 +254,14 @@ impl<'s> Lowering<'s, '_> {
     }
 
     fn check_words(&mut self, route: &Route<'s>, message: &str) {
-        if route.words.is_none_or(Text::is_empty) {
-            self.findings.add(Rule::MissingWords, opening(route.text), message).help("add a colon, and then the words");
+        match route.words.filter(|words| !words.is_empty()) {
+            Some(words) => self.check_alone(words),
+            None => {
+                _ = self
+                    .findings
+                    .add(Rule::MissingWords, opening(route.text), message)
+                    .help("add a colon, and then the words")
+            }
         }
     }
 

@@ -67,6 +67,10 @@ const ADVERBS: [(&str, &str); 8] = [
 const RUN_START: [&str; 7] =
     ["trigger", "trigger fires", "trigger fired", "run start", "run starts", "run started", "start of the run"];
 
+const NO_OFFICE_HOURS: &str = "needs office hours, which a run does not know";
+const COUNT_BY_THE_CLOCK: &str = "count by the clock, as in `4 hours`, or in whole `working days`";
+const NAME_A_POINT: &str = "name a phase, a date or a moment, as in `2 days before the launch date`";
+
 /// About a century of each unit, or as much as a count holds.
 fn most(unit: Unit) -> i32 {
     match unit {
@@ -92,18 +96,46 @@ pub(super) fn duration(text: Text<'_>) -> Option<Duration> {
 
 fn counted(count: i32, unit: Text<'_>) -> Option<Duration> {
     let mut words = unit.raw.split_whitespace();
-    let last = words.next_back()?;
+    let (kind, last) = match (words.next()?, words.next(), words.next()) {
+        (last, None, _) => (None, last),
+        (kind, Some(last), None) => (Some(kind), last),
+        _ => return None,
+    };
     let &(_, _, size, unit) = UNITS.iter().find(|(plural, short, ..)| {
         last.eq_ignore_ascii_case(plural)
             || last.eq_ignore_ascii_case(&plural[..plural.len() - 1])
             || short.contains(&last)
     })?;
-    let unit = match (words.next().map(str::to_ascii_lowercase).as_deref(), words.next()) {
-        (None, _) | (Some("calendar"), None) => unit,
-        (Some("working" | "business"), None) if unit == Unit::Days => Unit::WorkingDays,
+    let unit = match kind.map(str::to_ascii_lowercase).as_deref() {
+        None | Some("calendar") => unit,
+        Some("working" | "business") if unit == Unit::Days => Unit::WorkingDays,
         _ => return None,
     };
     Some(Duration { count: count.checked_mul(size).filter(|&count| count <= most(unit))?, unit })
+}
+
+/// `3 days`, `week`, `other week`, `weekly`.
+pub(super) fn interval(value: Text<'_>) -> Option<Duration> {
+    let adverb = ADVERBS.iter().find(|(adverb, _)| value.says(adverb)).map(|&(_, unit)| Text::whole(unit));
+    let other = Some(without_first(value, &["other"])).filter(|rest| rest.start != value.start);
+    duration(value).or_else(|| counted(1 + i32::from(other.is_some()), adverb.or(other).unwrap_or(value)))
+}
+
+/// Whether it opens `4 business hours`.
+fn counts_office_hours(text: Text<'_>) -> bool {
+    let mut words = text.words().skip(1);
+    words.next().is_some_and(|word| word.says("business") || word.says("working"))
+        && words.next().and_then(|unit| counted(1, unit)).is_some_and(|one| one.unit != Unit::Days)
+}
+
+/// For a time that the standard allows and a run cannot work out: the reason, and a remedy.
+fn why_uncounted(words: Text<'_>) -> Option<(&'static str, &'static str)> {
+    let value = without_first(words, &["within", "in"]);
+    let last = value.words().next_back()?;
+    if last.raw == "before" && duration(value.before(last.start)).is_some() {
+        return Some(("does not say what it is counted from", NAME_A_POINT));
+    }
+    counts_office_hours(value).then_some((NO_OFFICE_HOURS, COUNT_BY_THE_CLOCK))
 }
 
 /// Only `2027-01-31`.
@@ -149,14 +181,27 @@ fn meant_unit(word: &str) -> Option<&'static str> {
 }
 
 impl<'s> Lowering<'s, '_> {
-    /// Reads a deadline or an embargo.
+    /// Reads a phase's deadline or embargo.
+    pub(super) fn when_for(&mut self, phase: Text<'s>, words: Text<'s>, key: Key) -> Option<When<'s>> {
+        let when = self.when(words, key)?;
+        let is_own = matches!(when.anchor, Anchor::Moment { .. }) && why_uncounted(words).is_some();
+        Some(When { only_for: is_own.then_some(phase), ..when })
+    }
+
     pub(super) fn when(&mut self, words: Text<'s>, key: Key) -> Option<When<'s>> {
+        let when = |anchor, offset| Some(When { words, anchor, offset, only_for: None });
+        let moment = Anchor::Moment { name: words, fixed_in: None };
         if self.has_blank(words) {
-            return Some(When { words, anchor: Anchor::Moment { name: words, fixed_in: None }, offset: None });
+            return when(moment, None);
         }
         let value = without_first(words, &["within", "in"]);
         if let Some(offset) = duration(value) {
-            return Some(When { words, anchor: Anchor::Fixed(plan::Anchor::Start), offset: Some(offset) });
+            return when(Anchor::Fixed(plan::Anchor::Start), Some(offset));
+        }
+        if let Some((reason, help)) = why_uncounted(words) {
+            let message = format!("{} {reason}, so the run's owner must set its date", words.quoted());
+            self.findings.add(Rule::UnnamedMoment, words.span(), message).help(help);
+            return when(moment, None);
         }
         let (mut anchor, mut offset) = (words, None);
         for (index, word) in value.words().enumerate().skip(1) {
@@ -165,7 +210,8 @@ impl<'s> Lowering<'s, '_> {
                 "before" if index <= 3 => (before, after, -1),
                 "after" | "from" if index <= 3 => (before, after, 1),
                 "of" if index <= 3 && value != words => (before, after, 1),
-                "minus" | "less" | "-" | "–" | "−" => (after, before, -1),
+                "minus" | "less" => (after, before, -1),
+                _ if word.is_dash() => (after, before, -1),
                 "plus" | "+" => (after, before, 1),
                 _ => continue,
             };
@@ -177,7 +223,7 @@ impl<'s> Lowering<'s, '_> {
                             words.span(),
                             format!("{} does not say what it is counted from", words.quoted()),
                         )
-                        .help("name a phase, a date or a moment, as in `2 days before the launch date`");
+                        .help(NAME_A_POINT);
                     return None;
                 }
                 (anchor, offset) = (point, Some(Duration { count: sign * found.count, ..found }));
@@ -191,7 +237,7 @@ impl<'s> Lowering<'s, '_> {
         let point = without_first(anchor, &["the"]);
         let is_run_start = RUN_START.iter().any(|phrase| point.says(phrase));
         let anchor = if is_run_start { Anchor::Fixed(plan::Anchor::Trigger) } else { self.anchor(anchor, key)? };
-        Some(When { words, anchor, offset })
+        when(anchor, offset)
     }
 
     fn anchor(&mut self, text: Text<'s>, key: Key) -> Option<Anchor<'s>> {
@@ -207,9 +253,13 @@ impl<'s> Lowering<'s, '_> {
             self.bad_time(value);
             return None;
         }
-        if text.is_one_word() && self.names.one_slip_from(text.raw).is_some() {
+        let spelt_apart = self.names.spelt_apart(text);
+        if text.is_one_word() && self.names.one_slip_from(text.raw).is_some()
+            || key == Key::NotBefore && spelt_apart.is_some()
+        {
             return self.phase(text).map(Anchor::Phase);
         }
+        self.possible_slip(text, spelt_apart, "is not a phase, so the run's owner must set its date");
         if is_key(text.raw) && text.raw.starts_with(char::is_alphabetic) && !self.is_mentioned(text) {
             // An embargo on a phase is a wait, which a moment would lose.
             if key == Key::NotBefore && text.raw.contains('-') {
@@ -242,7 +292,12 @@ impl<'s> Lowering<'s, '_> {
         let mut previous = "";
         for word in moment.words().map(|word| word.trim_end_matches(&[',', '.', ';'])) {
             let is_placed = matches!(std::mem::replace(&mut previous, word.raw), "in" | "at" | "by" | "during");
-            let is_hyphenated = word.raw.contains('-');
+            let is_hyphenated = word.raw.contains('-') && !word.is_dash();
+            if is_placed {
+                let rest = moment.after(word.start);
+                let meant = self.names.one_slip_from(rest.raw).filter(|name| name.contains('-') && !is_hyphenated);
+                self.possible_slip(rest, meant, "is not the name of a phase");
+            }
             match self.names.find(word) {
                 Some(phase) if is_placed || is_hyphenated => return Some(phase),
                 None if is_hyphenated && self.names.one_slip_from(word.raw).is_some() => return self.phase(word),
@@ -254,12 +309,12 @@ impl<'s> Lowering<'s, '_> {
 
     pub(super) fn cadence(&mut self, words: Text<'s>) -> Cadence<'s> {
         let value = without_first(without_first(words, &["once"]), &["every", "each", "per"]);
-        let adverb = ADVERBS.iter().find(|(adverb, _)| value.says(adverb)).map(|&(_, unit)| Text::whole(unit));
-        let other = Some(without_first(value, &["other"])).filter(|rest| rest.start != value.start);
-        let interval =
-            duration(value).or_else(|| counted(1 + i32::from(other.is_some()), adverb.or(other).unwrap_or(value)));
+        let interval = interval(value);
         if interval.is_some_and(|interval| interval.count == 0) {
             self.findings.add(Rule::BadTime, words.span(), "nothing can repeat at an interval of zero");
+        } else if interval.is_none() && counts_office_hours(value) {
+            let message = format!("{} {NO_OFFICE_HOURS}, so the run's owner must say when it is due", words.quoted());
+            self.findings.add(Rule::UnnamedMoment, words.span(), message).help(COUNT_BY_THE_CLOCK);
         } else if interval.is_none() && is_failed_time(value) {
             self.bad_time(value);
         }
@@ -267,16 +322,10 @@ impl<'s> Lowering<'s, '_> {
     }
 
     pub(super) fn bad_time(&mut self, text: Text<'s>) {
-        if text.words().any(|word| word.says("business") || word.says("working"))
-            && text.words().next_back().and_then(|unit| counted(1, unit)).is_some_and(|one| one.unit != Unit::Days)
-        {
+        if counts_office_hours(text) {
             self.findings
-                .add(
-                    Rule::BadTime,
-                    text.span(),
-                    format!("{} cannot be counted, since a run knows no office hours", text.quoted()),
-                )
-                .help("count by the clock, as in `4 hours`, or in whole `working days`");
+                .add(Rule::BadTime, text.span(), format!("{} {NO_OFFICE_HOURS}", text.quoted()))
+                .help(COUNT_BY_THE_CLOCK);
             return;
         }
         let unit = text.words().skip(1).last().and_then(|unit| Some((text.before(unit.start), meant_unit(unit.raw)?)));

@@ -5,7 +5,7 @@ use super::layer::Layer;
 use super::lines::{self, Line, joined};
 use super::token::{self, head_then_prose, prose};
 use super::tree::CaseTree;
-use super::{Blanks, Key, Kind, Text, Token, case_grammar, characters, outline};
+use super::{Blanks, Key, Kind, Text, Token, case_grammar, characters, errors, outline};
 use crate::diagnostic::wording::nearest;
 use crate::diagnostic::{Findings, Rule};
 
@@ -50,6 +50,9 @@ fn add_entry<'s>(first: Line<'s>, entry: Text<'s>, layer: &mut Layer<'s, '_>) {
         let word = first.first_word().trim_end_matches(&[':']);
         let meant =
             nearest(word.raw, Key::CASE_LINES, Key::name).or_else(|| nearest(word.raw, Key::CASE_HEADER, Key::name));
+        if let Some(key) = meant.filter(|key| word.raw != key.name() && word.says(key.name())) {
+            return errors::misspelt(Rule::BadTestCase, "key", word, key.name(), layer.findings);
+        }
         layer
             .findings
             .add(

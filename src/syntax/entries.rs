@@ -5,9 +5,16 @@
 
 use super::Section;
 use super::lines::Line;
+use super::token::ARROW_HEADS;
 use crate::diagnostic::{Findings, Rule};
 
-pub(super) fn split<'l, 's>(section: Section, lines: &'l [Line<'s>], findings: &mut Findings) -> Vec<&'l [Line<'s>]> {
+/// Sets `damaged` when what is taken for an entry may open with the end of a sentence.
+pub(super) fn split<'l, 's>(
+    section: Section,
+    lines: &'l [Line<'s>],
+    damaged: &mut bool,
+    findings: &mut Findings,
+) -> Vec<&'l [Line<'s>]> {
     let plain = plain_starts(section, lines);
     let indent = usual_indent(lines, &plain);
     let mut plain = plain.into_iter().peekable();
@@ -20,6 +27,7 @@ pub(super) fn split<'l, 's>(section: Section, lines: &'l [Line<'s>], findings: &
             if line.indent != indent && !reported && section != Section::Bindings {
                 let message = format!("this entry is indented by {}, and its neighbours by {indent}", line.indent);
                 let help = if line.indent > indent && line.has_arrow() {
+                    *damaged = true;
                     "line it up with the others; if it is more of the sentence above, write `to` for the arrow"
                 } else {
                     "line it up with the others, since a deeper line continues the entry above it"
@@ -29,7 +37,7 @@ pub(super) fn split<'l, 's>(section: Section, lines: &'l [Line<'s>], findings: &
             true
         } else if reported || line.indent > indent {
             false
-        } else if index > 0 && line.key(section.keys()).is_some() {
+        } else if index > 0 && (line.key(section.keys()).is_some() || line.opens_with_route_key()) {
             findings
                 .add(
                     Rule::MisalignedLine,
@@ -73,10 +81,15 @@ fn plain_starts(section: Section, lines: &[Line<'_>]) -> Vec<usize> {
 /// What comes before a route's colon may wrap, and the words after it may hold an arrow.
 fn route_starts(lines: &[Line<'_>]) -> Vec<usize> {
     let mut starts = Vec::new();
-    let wraps = |line: &Line<'_>| line.text.raw.ends_with(['+', '/', '>', '→']);
+    let wraps = |line: &Line<'_>| line.text.raw.ends_with(['+', '/']) || line.text.raw.ends_with(ARROW_HEADS);
+    let is_only_sender = |line: &Line<'_>| {
+        line.indent > 0 && line.indent == lines[0].indent && !line.has_arrow() && !line.text.raw.contains(':')
+    };
     for (index, line) in lines.iter().enumerate() {
         let continues = index > 0 && lines[index - 1].text.raw.ends_with(['+', '/'])
-            || line.text.raw.starts_with(['-', '+', '/', '→']);
+            || line.text.raw.starts_with(['-', '–', '—', '−', '+', '/'])
+            || line.text.raw.starts_with(&ARROW_HEADS[1..])
+            || index > 0 && line.indent > lines[0].indent && is_only_sender(&lines[index - 1]);
         let head_wraps =
             || wraps(line) || lines.get(index + 1).is_some_and(|next| next.text.raw.starts_with(['[', '/']));
         if !continues && line.has_arrow() && (line.text.raw.contains([':', '[']) || head_wraps()) {

@@ -1,11 +1,14 @@
 //! Finds the keys in an entry. Prose holds colons too, so what `word:` is depends on where it stands.
 
-use super::{Blanks, Key, Kind, Section, Spacing, Text, Token};
+use super::token::ARROW_HEADS;
+use super::{Blanks, Key, Kind, Section, Spacing, Text, Token, errors};
 use crate::diagnostic::wording::{nearest, slips};
 use crate::diagnostic::{Findings, Rule};
 
 /// How far past a word its entry is searched for the same key.
 const LOOK_AHEAD: usize = 2_000;
+/// How far the words beside a colon are read, since one endless word may hold any number of colons.
+const NEARBY: usize = 200;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scope {
@@ -21,6 +24,19 @@ struct Candidate<'s> {
     spacing: Spacing,
     before: &'s str,
     after: &'s str,
+}
+
+impl<'s> Candidate<'s> {
+    fn previous_word(self) -> Option<&'s str> {
+        let start = self.before.floor_char_boundary(self.before.trim_end().len().saturating_sub(NEARBY));
+        self.before[start..].split_whitespace().next_back()
+    }
+
+    /// The start of what follows the colon.
+    fn value(self) -> &'s str {
+        let value = self.after.trim_start();
+        value[..value.floor_char_boundary(NEARBY)].trim_end()
+    }
 }
 
 enum Reading {
@@ -77,14 +93,18 @@ pub(super) fn find<'s>(
                 continue;
             }
             Reading::Misspelt(key) => {
-                let message = format!("there is no key called {}", word.quoted());
-                findings.add(Rule::UnknownKey, word.span(), message).suggest(Some(key.name()));
+                errors::misspelt(Rule::UnknownKey, "key", word, key.name(), findings);
                 Some(key)
             }
             Reading::Unknown => {
-                findings
-                    .add(Rule::UnknownKey, word.span(), format!("{} is not a key that can be used here", word.quoted()))
-                    .help("if it is part of a sentence, write it without the colon");
+                let message = format!("{} is not a key that can be used here", word.quoted());
+                let help =
+                    if scope == Scope::Section(Section::Phases) && Key::among(word.raw, Key::RUN_SCOPED).is_some() {
+                        "it belongs to a line under `run-scoped:`; a phase says when it starts with `after:`"
+                    } else {
+                        "if it is part of a sentence, write it without the colon"
+                    };
+                errors::once(Rule::UnknownKey, word.span(), &message, help, findings);
                 None
             }
             Reading::Undefined => {
@@ -148,7 +168,7 @@ fn among_values(candidate: Candidate<'_>, keys: &[Key]) -> Reading {
 fn in_phase_words(candidate: Candidate<'_>, keys: &[Key]) -> Reading {
     let Candidate { word, spacing, before, after } = candidate;
     let names_form = matches!(word.raw, "harness" | "human" | "system")
-        || spacing == Spacing::OneSpace && matches!(before.split_whitespace().next_back(), Some("runs" | "convenes"));
+        || spacing == Spacing::OneSpace && matches!(candidate.previous_word(), Some("runs" | "convenes"));
     if names_form || before.ends_with('(') {
         return Reading::Prose;
     }
@@ -202,7 +222,7 @@ fn continues_sentence(candidate: Candidate<'_>, entry: Text<'_>, key: &Token<'_>
 }
 
 fn in_header(candidate: Candidate<'_>, entry: Text<'_>, found: &[Token<'_>]) -> Reading {
-    let Candidate { word, spacing, after, .. } = candidate;
+    let Candidate { word, spacing, .. } = candidate;
     let in_prose = matches!(
         found.last().map(|last| last.key()),
         Some(None | Some(Key::Process | Key::Trigger | Key::Carries | Key::Watch | Key::Concurrency | Key::Goal))
@@ -218,7 +238,7 @@ fn in_header(candidate: Candidate<'_>, entry: Text<'_>, found: &[Token<'_>]) -> 
     }
     let is_wrapped = || found.last().is_some_and(|last| continues_sentence(candidate, entry, last));
     let opens_with_setting =
-        || after.split_whitespace().take(2).any(|word| word.contains('=') || word.starts_with('<'));
+        || candidate.value().split_whitespace().take(2).any(|word| word.contains('=') || word.starts_with('<'));
     match Key::among(word.raw, Key::HEADER) {
         Some(key @ (Key::Example | Key::From)) if is_wrapped() => Reading::Doubtful(key),
         Some(Key::Watch) if !opens_with_setting() => {
@@ -248,26 +268,31 @@ fn in_bindings(candidate: Candidate<'_>) -> Reading {
     match Key::among(candidate.word.raw, Key::BINDINGS) {
         _ if candidate.before.is_empty() => among_values(candidate, Key::BINDINGS),
         Some(key) if candidate.spacing.is_apart() || key == Key::Systems => Reading::Key(key),
+        Some(Key::Data) if candidate.before.trim_end().ends_with(')') => Reading::Key(Key::Data),
         _ => Reading::Prose,
     }
 }
 
 fn in_deviation(candidate: Candidate<'_>) -> Reading {
     let Candidate { word, spacing, before, after } = candidate;
-    let is_target = || before.trim_end().ends_with(['>', '→']);
+    let is_target = || before.trim_end().ends_with(ARROW_HEADS);
     let is_counted = || opens_with_figure(after);
     let in_sentence = || {
         spacing == Spacing::OneSpace && before.trim_end().ends_with(char::is_alphabetic)
-            || matches!(before.split_whitespace().next_back(), Some("the" | "a" | "its" | "their" | "our"))
+            || matches!(candidate.previous_word(), Some("the" | "a" | "its" | "their" | "our"))
     };
     match word.raw {
         "limit" if is_target() => Reading::Prose,
         "limit" if !in_sentence() => Reading::Key(Key::Limit),
-        "limit" if after.trim().trim_end_matches('.').parse::<u32>().is_ok_and(|count| count > 0) => {
+        "limit" if candidate.value().trim_end_matches('.').parse::<u32>().is_ok_and(|count| count > 0) => {
             Reading::Doubtful(Key::Limit)
         }
         // What is no limit here has an error of its own.
-        "limit" if is_counted() || after.split_whitespace().nth(1).is_none() || after.trim_start().starts_with('<') => {
+        "limit"
+            if is_counted()
+                || !candidate.value().contains(char::is_whitespace)
+                || candidate.value().starts_with('<') =>
+        {
             Reading::Key(Key::Limit)
         }
         "limit" => Reading::NearKey(Key::Limit),

@@ -5,12 +5,11 @@ use super::lines::{Line, joined};
 use super::outline::outline;
 use super::token::{head_then_prose, lex, prose};
 use super::tree::{TYPED_HANDOFFS, Tree};
-use super::{Blanks, Kind, Section, Text, Token, entries};
+use super::{Blanks, Kind, Section, Text, Token, entries, merged};
 use crate::diagnostic::Findings;
 
 pub(super) fn tokens<'s>(source: Text<'s>, tree: &mut Tree<'s>, findings: &mut Findings) -> Vec<Token<'s>> {
     let outline = outline(source, findings);
-    tree.damaged = outline.damaged;
     let mut layer = Layer::new(source, &mut tree.blanks, findings);
     layer.tokens.reserve(outline.lines.len() * 4);
     for part in &outline.parts {
@@ -23,7 +22,7 @@ pub(super) fn tokens<'s>(source: Text<'s>, tree: &mut Tree<'s>, findings: &mut F
             continue;
         };
         layer.tokens.push(Token::new(Kind::Heading(section), part.heading));
-        for entry in entries::split(section, lines, layer.findings) {
+        for entry in entries::split(section, lines, &mut layer.damaged, layer.findings) {
             if section == Section::Extensions {
                 layer.extension(entry);
             } else {
@@ -31,6 +30,7 @@ pub(super) fn tokens<'s>(source: Text<'s>, tree: &mut Tree<'s>, findings: &mut F
             }
         }
     }
+    tree.damaged = outline.damaged || layer.damaged;
     layer.tokens
 }
 
@@ -40,20 +40,54 @@ pub(super) struct Layer<'s, 'a> {
     pub findings: &'a mut Findings,
     pub tokens: Vec<Token<'s>>,
     keys: Vec<Token<'s>>,
+    damaged: bool,
 }
 
 impl<'s, 'a> Layer<'s, 'a> {
     pub fn new(source: Text<'s>, blanks: &'a mut Blanks, findings: &'a mut Findings) -> Self {
-        Self { source, blanks, findings, tokens: Vec::new(), keys: Vec::new() }
+        Self { source, blanks, findings, tokens: Vec::new(), keys: Vec::new(), damaged: false }
     }
 
     pub fn entry(&mut self, entry: Text<'s>, scope: Scope) {
         self.blanks.scan(entry, self.findings);
-        self.tokens.push(Token::new(Kind::Entry, entry));
         self.keys.clear();
+        let known = self.findings.0.len();
         if !matches!(scope, Scope::Section(section) if section.keys().is_empty()) {
             keys::find(entry, scope, self.blanks, &mut self.keys, self.findings);
         }
+        if matches!(scope, Scope::Section(Section::Phases | Section::RunScoped))
+            && merged::repeats(&self.keys).next().is_some()
+        {
+            return self.merged_phases(entry, scope, known);
+        }
+        self.emit(entry, scope);
+    }
+
+    /// An entry with a key given twice. What was found after the first `known` findings may follow from that.
+    fn merged_phases(&mut self, entry: Text<'s>, scope: Scope, known: usize) {
+        let inner = merged::inner_phases(entry, &self.keys);
+        if inner.is_empty() {
+            let repeats: Vec<_> = merged::repeats(&self.keys).take(2).collect();
+            if let [first, _] = repeats[..] {
+                self.findings.0.truncate(known);
+                merged::report_headless(&mut self.keys, first, self.findings);
+                self.damaged = true;
+            }
+            return self.emit(entry, scope);
+        }
+        self.findings.0.truncate(known);
+        inner.iter().for_each(|&name| merged::report_inner(name, self.findings));
+        let mut start = entry.start;
+        for end in inner.iter().map(|name| name.start).chain([entry.end()]) {
+            let phase = entry.between(std::mem::replace(&mut start, end), end).trim();
+            keys::find(phase, scope, self.blanks, &mut self.keys, self.findings);
+            self.emit(phase, scope);
+        }
+    }
+
+    /// The tokens of an entry whose keys have been found.
+    fn emit(&mut self, entry: Text<'s>, scope: Scope) {
+        self.tokens.push(Token::new(Kind::Entry, entry));
         let opening = self.keys.first().map_or(entry, |key| entry.before(key.start));
         match scope {
             Scope::Section(

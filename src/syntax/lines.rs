@@ -123,6 +123,11 @@ impl<'s> Line<'s> {
                 .is_some_and(|token| token.kind == Kind::Arrow)
     }
 
+    /// Whether it opens `[key]:`, which only the middle of a route does.
+    pub fn opens_with_route_key(self) -> bool {
+        self.text.raw.starts_with('[') && self.first_word().raw.ends_with("]:")
+    }
+
     /// Whether it reads `a -> b:` or `a -> b [`.
     pub fn looks_like_route(self) -> bool {
         self.has_arrow() && self.text.raw.contains([':', '['])

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-use super::Text;
+use super::{Key, Text, lines};
 
 /// The contents of each fenced block that starts with `PROCESS:`.
 pub fn process_blocks(page: Text<'_>) -> Vec<Text<'_>> {
@@ -27,4 +27,19 @@ pub fn process_blocks(page: Text<'_>) -> Vec<Text<'_>> {
         }
     }
     blocks
+}
+
+/// The `trigger:` line of what is plainly a whole document, on a page where no block starts with `PROCESS:`.
+pub fn stray_document(page: Text<'_>) -> Option<Text<'_>> {
+    memchr::memmem::find(page.raw.as_bytes(), b"effective:")?;
+    let is_fence = |line: &lines::Line<'_>| line.text.raw.starts_with("```") || line.text.raw.starts_with("~~~");
+    lines::split(page).chunk_by(|_, next| !is_fence(next)).find_map(|chunk| {
+        // A block in another language, such as `diff` or `console`, only quotes a document.
+        let language = chunk[0].text.raw.trim_start_matches(['`', '~']).trim();
+        let is_quoted = is_fence(&chunk[0]) && !matches!(language, "" | "text" | "txt" | "process");
+        let has = |words: &str| chunk.iter().any(|line| line.text.raw.contains(words));
+        let trigger = chunk.iter().find(|line| line.key(&[Key::Trigger]).is_some())?;
+        (!is_quoted && has("effective:") && has("goal:") && chunk.iter().any(|line| line.looks_like_phase()))
+            .then_some(trigger.text)
+    })
 }

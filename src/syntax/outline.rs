@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
+use super::headings::Headings;
 use super::lines::{self, Line};
-use super::{Key, Section, Text};
+use super::{Key, Section, Text, errors};
 use crate::diagnostic::wording::nearest;
 use crate::diagnostic::{Findings, Rule};
 
@@ -50,7 +51,9 @@ pub(super) fn outline<'s>(source: Text<'s>, findings: &mut Findings) -> Outline<
         lines.drain(..first);
     }
     lines::remove_margin(&mut lines);
-    let mut reader = Reader { outline: Outline { lines, ..Outline::default() }, within: Within::Reported, findings };
+    let headings = Headings::at_margin(&lines);
+    let outline = Outline { lines, ..Outline::default() };
+    let mut reader = Reader { outline, headings, within: Within::Reported, findings };
     reader.read();
     reader.outline
 }
@@ -81,6 +84,7 @@ fn nearest_label<T: Copy>(label: &str, choices: &[T], name: fn(T) -> &'static st
 
 struct Reader<'s, 'f> {
     outline: Outline<'s>,
+    headings: Headings,
     within: Within,
     findings: &'f mut Findings,
 }
@@ -110,7 +114,10 @@ impl<'s> Reader<'s, '_> {
             return self.open_section(index, section, label, label.end() + 1);
         }
         if let Some(section) = self.section()
-            && (line.key(section.keys()).is_some() || line.looks_like_phase() || line.looks_like_route())
+            && (line.key(section.keys()).is_some()
+                || line.looks_like_phase()
+                || line.looks_like_route()
+                || self.interrupts_entry(index, line))
         {
             return self.needs_indent(index, line);
         }
@@ -137,6 +144,21 @@ impl<'s> Reader<'s, '_> {
                 self.set_aside(line);
             }
         }
+    }
+
+    /// The indent of the first entry in the section being read.
+    fn entry_indent(&self) -> Option<u32> {
+        let part = self.outline.parts.last().filter(|part| self.section().is_some() && !part.lines.is_empty())?;
+        Some(self.outline.lines[part.lines.start].indent)
+    }
+
+    /// Whether the entry above a line at the margin carries on below it.
+    fn interrupts_entry(&self, index: usize, line: Line<'s>) -> bool {
+        let Some((entry, next)) = self.entry_indent().zip(self.outline.lines.get(index + 1)) else { return false };
+        let is_in_phase = matches!(self.section(), Some(Section::Phases | Section::RunScoped));
+        let carries_on = is_in_phase && next.indent > entry && !next.looks_like_phase() && !next.looks_like_route();
+        !line.follows_empty_line
+            && (line.opens_with_route_key() || carries_on && !line.is_comment() && !line.text.raw.ends_with(':'))
     }
 
     /// Whether a line at the margin is more likely part of the lines above than a note.
@@ -167,14 +189,44 @@ impl<'s> Reader<'s, '_> {
                 .help("put a `phases:` line above it");
             self.open(Some(Section::Phases), line.text.slice(0..0), index);
         }
-        if self.within == Within::Part { self.extend(index) } else { self.set_aside(line) }
+        if self.within != Within::Part {
+            return self.set_aside(line);
+        }
+        self.restore_heading(index, line);
+        self.extend(index);
+        self.detach_heading(index, line);
+    }
+
+    fn restore_heading(&mut self, index: usize, line: Line<'s>) {
+        if self.entry_indent().is_some_and(|entry| line.indent <= entry)
+            && let Some(current) = self.section()
+            && let Some(section) = self.headings.lost_above(line, current)
+        {
+            let message = format!("this belongs under `{}:`, but is under `{}:`", section.name(), current.name());
+            self.findings
+                .add(Rule::MisalignedLine, line.text.span(), message)
+                .help(format!("put a `{}:` line above it", section.name()));
+            self.open(Some(section), line.text.slice(0..0), index);
+            self.outline.damaged = true;
+        }
+    }
+
+    fn detach_heading(&mut self, index: usize, line: Line<'s>) {
+        if let Some((section, label)) = self.section().and_then(|current| self.headings.ending(line, current))
+            && let Some((entry, next)) = self.entry_indent().zip(self.outline.lines.get(index + 1))
+            && (1..=entry).contains(&next.indent)
+        {
+            let message = format!("`{}:` ends this line, but a section starts at the left margin", section.name());
+            self.findings.add(Rule::MisalignedLine, label.span(), message).help("put it on a line of its own");
+            self.outline.lines[index].text = line.text.before(label.start);
+            self.open(Some(section), label, index + 1);
+        }
     }
 
     /// Prose can wrap so that `records:` is alone on a line, but then it is deep inside an entry.
     fn could_be_heading(&self, line: Line<'s>) -> bool {
-        let Some(part) = self.outline.parts.last().filter(|_| self.section().is_some()) else { return true };
-        let slack = if part.section == Some(Section::Extensions) { 0 } else { 2 };
-        part.lines.is_empty() || line.indent <= self.outline.lines[part.lines.start].indent + slack
+        let slack = if self.section() == Some(Section::Extensions) { 0 } else { 2 };
+        self.entry_indent().is_none_or(|entry| line.indent <= entry + slack)
     }
 
     /// Reports a section's name or a header key that is misspelt or has lost its colon.
@@ -196,9 +248,7 @@ impl<'s> Reader<'s, '_> {
         } else {
             let (rule, what) =
                 if section.is_some() { (Rule::UnknownSection, "section") } else { (Rule::UnknownKey, "header key") };
-            self.findings
-                .add(rule, label.span(), format!("there is no {what} called {}", label.quoted()))
-                .suggest(Some(name));
+            errors::misspelt(rule, what, label, name, self.findings);
         }
         match section {
             Some(section) => self.open_section(index, section, label, line.text.end().min(label.end() + 1)),
@@ -212,7 +262,8 @@ impl<'s> Reader<'s, '_> {
         let Within::Undefined(warning) = self.within else { return };
         let holds_key =
             [Key::PHASE, Key::BINDINGS, &[Key::Carries, Key::Limit]].iter().any(|keys| line.key(keys).is_some());
-        if holds_key || line.looks_like_phase() || line.looks_like_route() {
+        let is_quality_gate = line.label().is_some_and(|label| label.says("quality gate"));
+        if holds_key || is_quality_gate || line.looks_like_phase() || line.looks_like_route() {
             let diagnostic = &mut self.findings.0[warning];
             if diagnostic.span == line.text.span() {
                 diagnostic.rule = Rule::MisalignedLine;
@@ -251,6 +302,7 @@ impl<'s> Reader<'s, '_> {
 
     fn open(&mut self, section: Option<Section>, heading: Text<'s>, first: usize) {
         self.outline.parts.push(Part { section, heading, lines: first..first });
+        section.into_iter().for_each(|section| self.headings.add(section));
         self.within = Within::Part;
     }
 

@@ -97,6 +97,11 @@ impl<'s> Text<'s> {
         !self.is_empty() && !self.raw[plain..].contains(char::is_whitespace)
     }
 
+    /// Whether it is a dash of any of the kinds that people and word processors type.
+    pub fn is_dash(self) -> bool {
+        matches!(self.raw, "-" | "--" | "---" | "–" | "—" | "−")
+    }
+
     /// Whether these are the words of `phrase`, whatever their case and however they wrap.
     pub fn says(self, phrase: &str) -> bool {
         let mut words = self.raw.split_whitespace();

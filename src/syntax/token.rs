@@ -7,6 +7,9 @@ use logos::Logos;
 use super::{Blanks, Key, Section, Text};
 use crate::diagnostic::Span;
 
+/// The last character of each kind of arrow.
+pub(super) const ARROW_HEADS: [char; 5] = ['>', '→', '⇒', '⟶', '➔'];
+
 /// A word processor's dashes, arrows and spaces are read as the plain ones that they replaced.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+")]

@@ -1,6 +1,6 @@
 //! Sentences that look like structure, and structure that looks like a sentence.
 
-use agent_processes::plan::Until;
+use agent_processes::plan::{Anchor, Until};
 
 use crate::support::{codes, document, phase, phase_line, plan};
 
@@ -26,6 +26,7 @@ fn an_item_is_never_swallowed_by_the_one_before() {
     for items in [
         "bill - the bill, required\n    note - a note, optional",
         "bill - the bill, required; note - a note, required",
+        "bill - the bill\n    note - a note, optional",
         "bill - the bill, optional\n    a note, required",
     ] {
         assert_eq!(codes(&with(items)), ["bad-item"], "{items}");
@@ -113,4 +114,75 @@ fn a_destination_may_be_an_id_an_address_or_a_time() {
     }
     assert_eq!(codes(&(with("team/file-a-page") + "feeds: team/file-a-page\n")), CLEAN);
     assert_eq!(codes(&with("publsh/archive")), ["unknown-phase"; 2]);
+}
+
+#[test]
+fn a_lone_word_after_a_comma_is_a_name_unless_it_is_an_adverb() {
+    for after in
+        ["draft, approval", "draft, reply", "draft, approval, when it is urgent", "draft, approval when it is given"]
+    {
+        assert_eq!(codes(&with_after(after)), ["unknown-phase"], "{after}");
+    }
+    for after in ["review, eventually", "review, only when it is urgent", "review, except when it is urgent"] {
+        assert_eq!(codes(&with_after(after)), CLEAN, "{after}");
+    }
+}
+
+#[test]
+fn a_name_that_lost_its_hyphen_is_no_sentence() {
+    let with = |after: &str| sample("work", after, &phase_line("review-copy", "draft"));
+    for after in
+        ["review copy", "draft + review copy", "draft, or review copy when it fails", "draft   not-before: review copy"]
+    {
+        assert_eq!(codes(&with(after)), ["unknown-phase"], "{after}");
+    }
+    for keys in ["by: review copy", "every: day   until: review copy", "by: the date set in review copy"] {
+        assert_eq!(codes(&with(&format!("draft   {keys}"))), ["possible-slip"], "{keys}");
+    }
+}
+
+#[test]
+fn a_time_key_with_no_colon_is_seen_after_a_sentence() {
+    for keys in ["by 2 days", "by draft", "by 2027-03-01", "by 1 day before draft", "every week", "until run close"] {
+        assert_eq!(codes(&with_after(&format!("review, when it is urgent\n    {keys}"))), ["missing-colon"], "{keys}");
+        assert_eq!(codes(&sample(&format!("the page   {keys}"), "review", "")), ["missing-colon"], "{keys}");
+        assert_eq!(codes(&sample(&format!("the page\n    {keys}"), "review", "")), ["key-in-sentence"], "{keys}");
+    }
+    assert_eq!(codes(&with_after("review, when no reply came\n    by the press date")), ["key-in-sentence"]);
+    for words in ["by a named person", "until the checks pass", "every line of it"] {
+        assert_eq!(codes(&sample(&format!("the page read\n    {words}"), "review", "")), CLEAN, "{words}");
+    }
+}
+
+#[test]
+fn a_time_that_a_run_cannot_count_is_set_by_the_owner_for_that_phase() {
+    for words in ["4 business hours", "2 days before"] {
+        let text = with_after(&format!("review   not-before: {words}"));
+        assert_eq!(codes(&text), ["unnamed-moment"], "{words}");
+        let plan = plan(&text);
+        let embargo = phase(&plan, "publish").not_before.as_ref().unwrap();
+        let moment = Anchor::Moment { name: format!("{words} for publish"), fixed_in: None };
+        assert_eq!((&embargo.anchor, embargo.offset), (&moment, None));
+    }
+    assert_eq!(codes(&with_after("review   every: 4 working hours")), ["unnamed-moment"]);
+    assert_eq!(codes(&with_after("review + 4 business hours")), ["bad-time"]);
+}
+
+#[test]
+fn an_arrow_in_a_sentence_is_no_second_route() {
+    let with = |words: &str| sample("work", "review", &format!("handoffs:\n  draft -> review: {words}\n"));
+    assert_eq!(codes(&with("the page review -> publish: the page")), ["misaligned-line"]);
+    assert_eq!(codes(&with("the page, to go review -> publish, in the form A -> B: as agreed")), CLEAN);
+}
+
+#[test]
+fn a_route_may_wrap_anywhere_before_its_colon() {
+    let with = |head: &str| sample("work", "review", &format!("handoffs:\n  {head}: the page\n"));
+    for arrow in ["->", "–>", "⇒"] {
+        let head = format!("draft + the buyer (person) {arrow} review / publish [page]");
+        for (at, _) in head.match_indices(' ') {
+            let wrapped = format!("{}\n   {}", &head[..at], &head[at..]);
+            assert_eq!(plan(&with(&wrapped)), plan(&with(&head)), "{wrapped}");
+        }
+    }
 }

@@ -2,17 +2,19 @@
 
 use agent_processes::check::{FileKind, Kind, check};
 
-use crate::check_slips::silent_slips;
 use crate::support::{aproc, documents_in, plan, real_documents};
 
 /// The document with each blank filled by something that fits its place.
-fn adopted(text: &str, kind: FileKind) -> String {
+pub fn adopted(text: &str, kind: FileKind) -> String {
     let block = check(text, kind).block().into_owned();
     let mut filled = block.clone();
     for blank in check(&block, FileKind::Document).document().unwrap().0.blanks.iter().rev() {
         let value = match block[..blank.start as usize].split_whitespace().next_back().unwrap() {
             "automation:" => "supervised",
             "effective:" => "2026-01-05",
+            "v" => "1",
+            "process" if block[blank.end as usize..].starts_with(" v<") => "team/inner",
+            "+" if block[blank.end as usize..].starts_with(" days") => "3",
             "by:" | "every:" | "minus" => "3 days",
             _ => "ours",
         };
@@ -61,13 +63,4 @@ fn each_has_a_plan_once_its_blanks_are_filled() {
 fn opens_entry(line: &str) -> bool {
     let words: Vec<_> = line.split_whitespace().take(3).collect();
     !line.starts_with("   ") && matches!(words[..], [_, "-", "harness:" | "human:" | "system:" | "convenes" | "runs"])
-}
-
-/// `APROC_EVERY_SLIP` tries them all.
-#[test]
-fn no_slip_changes_their_meaning_in_silence() {
-    let one_in = if std::env::var_os("APROC_EVERY_SLIP").is_some() { 1 } else { 23 };
-    let documents = adopted_documents().unwrap_or_default();
-    let silent: Vec<_> = documents.iter().flat_map(|(_, text)| silent_slips(text, one_in).0).collect();
-    assert!(silent.is_empty(), "{silent:#?}");
 }

@@ -88,6 +88,18 @@ fn one_great_cycle() {
     assert_linear(body, 0, 1);
 }
 
+/// Work that grew with the square of these would take many minutes.
+#[test]
+fn endless_words_are_read_once() {
+    let first = phase_line("a", "trigger");
+    let colons = format!("{first}deviations:\n  a -> a: {}\n", "x,limit:".repeat(100_000));
+    assert!(codes(&document(&colons)).contains(&"duplicate-key"));
+    let watches = document(&first).replace("asked", &format!("asked{}", ",watch:x".repeat(100_000)));
+    assert_eq!(codes(&watches), [""; 0]);
+    let sums = phase_line("a", &format!("trigger   by: noon {}{}", "- 1 ".repeat(50_000), "x".repeat(400_000)));
+    assert_eq!(codes(&document(&sums)), [""; 0]);
+}
+
 #[test]
 fn each_limit_refuses_by_name() {
     assert_eq!(codes(&document(&each(MAX_PHASES + 2, |step| format!("  p{step} - human:\n")))), ["over-limit"]);

@@ -40,8 +40,7 @@ fn deadlines_take_every_form() {
 fn a_time_that_cannot_be_read_is_not_taken_for_a_named_moment() {
     for keys in [
         "by: 3",
-        "by: 2 days before",
-        "by: 4 business hours",
+        "by: 2 days after",
         "by: 1.5 hours",
         "by: 2027-02-30",
         "by: 01/02/2027",
