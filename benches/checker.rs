@@ -57,6 +57,7 @@ fn document(number: usize, random: &mut Rng) -> Result<String, std::fmt::Error> 
 
     let mut text = String::new();
     writeln!(text, "PROCESS: process {number}        id: {}/process-{number}   v1", filled("<team>", "ops"))?;
+    writeln!(text, "from: ref/ops/process-{number} v1")?;
     writeln!(
         text,
         "owner: {}      effective: {}",
@@ -76,7 +77,7 @@ fn document(number: usize, random: &mut Rng) -> Result<String, std::fmt::Error> 
             (0, _) => "trigger".to_owned(),
             (2.., 0 | 1) => format!("{} + {}", names[index - 1], names[random.usize(..index - 1)]),
             (2.., 2) => format!("{}, or {} when the amount is in dispute", names[index - 1], names[index - 2]),
-            (_, 3) => format!("{} + 2 days", names[index - 1]),
+            (_, 3) => format!("{} + {} days", names[index - 1], filled("<n>", "2")),
             _ => names[index - 1].clone(),
         };
         let level = random.choice(["never", filled("<level>", "supervised"), filled("<level>", "autonomous")]).unwrap();

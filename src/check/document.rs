@@ -2,9 +2,9 @@
 
 use std::collections::hash_map::Entry;
 
+use super::{phases, reference};
 use crate::diagnostic::{Diagnostic, Findings, Rule, Span};
-use crate::ir::{AfterKind, Document, Form, Map};
-use crate::plan::Level;
+use crate::ir::{Document, Map};
 use crate::syntax::tree::{Field, Tree};
 use crate::syntax::{Key, Section, Text};
 
@@ -19,31 +19,13 @@ pub(super) fn check(block: Text<'_>, tree: &Tree<'_>, document: &Document<'_>, f
     if !header.reference && !may_be_reference {
         open_blanks(block, document, findings);
     }
+    // A value that has swallowed a misspelt key would be blamed for that slip again.
+    if header.reference && !findings.0.iter().any(Diagnostic::blocks_run) {
+        reference::check(tree, document, findings);
+    }
     sections(tree, document, findings);
     keys(document, findings);
-    for phase in &document.phases {
-        if let Some(Form::Process { id, .. }) = phase.form
-            && header.id.is_some_and(|own| own.raw == id.raw)
-        {
-            findings
-                .add(
-                    Rule::RunsItself,
-                    id.span(),
-                    format!("{} runs the process that it is part of", phase.name.quoted()),
-                )
-                .help("to do work again, add a deviation that leads back to it");
-        }
-        let is_exception = phase.after.as_ref().is_some_and(|after| after.kind == AfterKind::Exception);
-        if is_exception && phase.level.is_some_and(|level| level != Level::Never) {
-            findings
-                .add(
-                    Rule::ExceptionNotNever,
-                    phase.span,
-                    format!("{} takes work that could not be finished, but is not `never`", phase.name.quoted()),
-                )
-                .help("with `automation: never`, a person always sees the failure");
-        }
-    }
+    phases::check(document, findings);
 }
 
 fn open_blanks(block: Text<'_>, document: &Document<'_>, findings: &mut Findings) {
@@ -76,7 +58,9 @@ fn sections(tree: &Tree<'_>, document: &Document<'_>, findings: &mut Findings) {
             None => firsts[section as usize] = Some(heading.span()),
         }
         if section == Section::Extensions && headings.peek().is_some_and(|&&(next, _)| next != section) {
-            findings.add(Rule::ExtensionsNotLast, heading.span(), "`extensions:` must be the last section");
+            findings
+                .add(Rule::ExtensionsNotLast, heading.span(), "`extensions:` must be the last section")
+                .help("move it, with its lines, to the end of the document");
         }
     }
     if tree.damaged {
@@ -93,11 +77,7 @@ fn sections(tree: &Tree<'_>, document: &Document<'_>, findings: &mut Findings) {
             .add(Rule::MissingHandoffs, top, "this process has no `handoffs:` section")
             .help("add one, with a line such as `a -> b: what is handed over`");
     }
-    if !document.measures.iter().any(|measure| measure.name.is_some_and(|name| name.says("quality gate"))) {
-        findings
-            .add(Rule::MissingQualityGate, place(Section::Measures), "the measures have no `quality gate:`")
-            .help("under `measures:`, add one that says what would make a run unacceptable");
-    }
+    super::sections::check(tree, &firsts, top, document, findings);
 }
 
 /// Handoffs, deviations, records and run-scoped lines share one set of keys.

@@ -201,7 +201,11 @@ fn report(cycle: &[Link], document: &Document<'_>, findings: &mut Findings) {
     };
     let message = match cycle {
         [only] => format!("`{}` waits for itself, so it can never start", name(only.to)),
-        _ => format!("these phases wait for each other, so none can start: {}", path.join(" waits for ")),
+        _ => format!(
+            "these phases wait for each other, so none can start: {} waits for {}",
+            path[0],
+            path[1..].join(", which waits for ")
+        ),
     };
     let first = cycle.iter().position(|link| !is_after(link)).unwrap_or(0);
     let diagnostic = findings.add(rule, cycle[first].span, message).help(help);

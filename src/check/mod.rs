@@ -1,10 +1,14 @@
 //! Text to diagnostics, and to a [`Plan`] when nothing blocks. [`check`] is the way in.
 
+mod activities;
 mod digests;
 mod document;
 mod flow;
 pub(crate) mod graph;
 mod lower;
+mod phases;
+mod reference;
+mod sections;
 
 use std::cell::OnceCell;
 use std::path::Path;
@@ -103,7 +107,11 @@ fn read<'s>(text: Text<'s>, file: FileKind, findings: &mut Findings) -> (Text<'s
                 .help("a test case starts `TEST: its-name   for: team/slug   digest: sha256:…`");
             return (text, Content::Nothing);
         };
-        return (text, Content::Test(Box::new(ir::case::lower(&tree, findings))));
+        let case = ir::case::lower(&tree, findings);
+        if let Some(id) = case.process.as_ref().filter(|_| findings.0.is_empty()) {
+            ir::check_id(text.between(id.span.start, id.span.end), findings);
+        }
+        return (text, Content::Test(Box::new(case)));
     }
     let is_bare = file == FileKind::Document && opening.starts_with("PROCESS:");
     let blocks = if is_bare { Vec::new() } else { markdown::process_blocks(text) };
@@ -125,7 +133,11 @@ fn read<'s>(text: Text<'s>, file: FileKind, findings: &mut Findings) -> (Text<'s
             return (text, Content::Nothing);
         }
     };
-    (block, process(block, findings))
+    let content = process(block, findings);
+    if let (Content::Process(document, _), [_]) = (&content, &blocks[..]) {
+        activities::check(text, document, findings);
+    }
+    (block, content)
 }
 
 fn process<'s>(block: Text<'s>, findings: &mut Findings) -> Content<'s> {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Exit, Failure, print};
-use crate::diagnostic::wording::quote;
+use crate::diagnostic::wording::{alternatives, quote};
 use crate::diagnostic::{Rule, Weight, reference};
 use crate::report::json;
 
@@ -59,11 +59,10 @@ fn named(written: &str) -> Result<Rule, Failure> {
         if near.is_empty() && part.len() > 2 {
             near.extend(reference::by_code().into_iter().filter(|rule| rule.code().contains(&part)));
         }
-        let codes: Vec<_> = near.iter().map(|rule| quote(rule.code())).collect();
-        let hint = if codes.is_empty() {
+        let hint = if near.is_empty() {
             "`aproc explain` lists them all".to_owned()
         } else {
-            format!("did you mean {}?", codes.join(" or "))
+            format!("did you mean {}?", alternatives(near.iter().map(|rule| rule.code())))
         };
         Failure::new(Exit::Unusable, format!("there is no rule called {}; {hint}", quote(code)))
     })

@@ -26,3 +26,10 @@ pub fn nearest<T: Copy>(written: &str, choices: &[T], name: impl Fn(T) -> &'stat
     let near = choices.iter().filter_map(|&choice| Some((distance(choice)?, choice)));
     near.min_by_key(|&(distance, _)| distance).map(|(_, choice)| choice)
 }
+
+/// `a`, `b` or `c`.
+pub fn alternatives<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    let mut quoted: Vec<_> = words.map(quote).collect();
+    let last = quoted.pop().unwrap_or_default();
+    if quoted.is_empty() { last } else { format!("{} or {last}", quoted.join(", ")) }
+}

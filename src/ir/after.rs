@@ -290,7 +290,7 @@ impl<'s> Lowering<'s, '_> {
                 .add(
                     Rule::OnCall,
                     after.span,
-                    "this names no phase, so the phase runs only when the run's owner calls for it",
+                    "this `after:` names no phase, so the work happens only when the run's owner calls for it",
                 )
                 .help("name the phases that can lead here, as in `a or b, when …`");
             AfterKind::OnCall

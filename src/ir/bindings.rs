@@ -44,7 +44,7 @@ impl<'s> Lowering<'s, '_> {
                 self.findings
                     .add(Rule::MissingAccess, place, "the list of systems cannot be read from here on")
                     .help(GRANT_HELP);
-                vec![Grant { words: systems, bounds: Vec::new() }]
+                vec![Grant { words: systems, bounds: Vec::new(), caps: Vec::new() }]
             }
         }
     }
@@ -54,10 +54,11 @@ impl<'s> Lowering<'s, '_> {
         let terms = || grant.terms.split(|term| matches!(term.kind, Kind::Comma | Kind::Semicolon));
         let is_access = |first: &Token<'_>| ACCESS.contains(&first.raw) || first.kind == Kind::Blank;
         if !is_open && !terms().any(|term| term.first().is_some_and(is_access)) {
-            let message = format!("{} does not say what access a run has", grant.text.quoted());
+            let message = format!("nothing says what access a run has to {}", grant.text.quoted());
             self.findings.add(Rule::MissingAccess, opening(grant.text), message).help(GRANT_HELP);
         }
-        let mut bounds = Vec::new();
+        self.check_one_access(&grant.terms);
+        let (mut bounds, mut caps) = (Vec::new(), Vec::new());
         for term in terms() {
             let [key, colon, first, ..] = *term else { continue };
             let value = grant.text.between(first.start, term[term.len() - 1].end());
@@ -68,9 +69,25 @@ impl<'s> Lowering<'s, '_> {
                         bounds.push(phase);
                     }
                 }
+                ("cap", Kind::Colon) => caps.push(value),
                 _ => {}
             }
         }
-        Grant { words: grant.text, bounds }
+        Grant { words: grant.text, bounds, caps }
+    }
+
+    /// Finds `read, write`, `read/write` and `read and write`. After a colon, such words only say what is covered.
+    fn check_one_access(&mut self, terms: &[Token<'s>]) {
+        for grant in terms.split(|term| term.kind == Kind::Semicolon) {
+            let [first, joiner, second, ..] = *grant else { continue };
+            let joins = matches!(joiner.raw, "," | "/" | "+" | "&" | "and" | "or");
+            if joins && ACCESS.contains(&first.raw) && ACCESS.contains(&second.raw) {
+                let message = format!("`{}` and `{}` are two grants, written as one", first.raw, second.raw);
+                self.findings
+                    .add(Rule::JoinedAccess, first.span().to(second.span()), message)
+                    .suggest(Some(format!("{}; {}", first.raw, second.raw)))
+                    .help("a semicolon parts two grants, so that it is clear which one a cap limits");
+            }
+        }
     }
 }

@@ -1,13 +1,16 @@
 //! Extensions. Only typed-handoffs changes what a run is given.
 
+use super::form::FormReader;
+use super::names::is_key;
 use super::{Conversion, Extension, Handoff, Item, Lowering, Map, Mapping, opening, version_number};
 use crate::diagnostic::Rule;
-use crate::diagnostic::wording::nearest;
+use crate::diagnostic::wording::{nearest, slips};
 use crate::plan::{MediaType, Via, Way};
 use crate::syntax::tree::{self, MapLine, TYPED_HANDOFFS, TypedLine};
 use crate::syntax::{Text, parse_typed_line};
 
-const KNOWN: [&str; 2] = [TYPED_HANDOFFS, "agentprocesses.ai/ext/start-form"];
+const START_FORM: &str = "agentprocesses.ai/ext/start-form";
+const KNOWN: [&str; 2] = [TYPED_HANDOFFS, START_FORM];
 const WAYS: [(&str, Way); 5] =
     [("value", Way::Value), ("text", Way::Text), ("page", Way::Page), ("address", Way::Address), ("file", Way::File)];
 
@@ -95,6 +98,10 @@ impl<'s> Lowering<'s, '_> {
             conversions: Vec::new(),
             mappings: Vec::new(),
         };
+        if let Some(version) = version.filter(|_| known && name.raw == START_FORM && !self.tree.damaged) {
+            let Targets { items, item_named, .. } = targets;
+            FormReader { items, item_named, version, findings: self.findings }.read(&written.lines, &self.tree.blanks);
+        }
         for &line in written.lines.iter().filter(|_| known && name.raw == TYPED_HANDOFFS) {
             match parse_typed_line(line, &self.tree.blanks) {
                 _ if self.has_blank(line) || self.tree.damaged => {}
@@ -127,7 +134,9 @@ impl<'s> Lowering<'s, '_> {
                 None => {
                     let message =
                         format!("the trigger carries no item called {}, so this line is ignored", name.quoted());
-                    self.findings.add(Rule::UnmatchedType, name.span(), message);
+                    self.findings
+                        .add(Rule::UnmatchedType, name.span(), message)
+                        .suggest(meant_item(name, targets.items));
                 }
             },
             TypedLine::Handoff { from, to, key, types } => {
@@ -171,11 +180,8 @@ impl<'s> Lowering<'s, '_> {
     ) -> Vec<usize> {
         let found = targets.between(from, to, key);
         if let (true, Some(first), Some(last)) = (found.is_empty(), from.first(), to.last()) {
-            let message = format!(
-                "there is no such handoff from {} to {}, so this line is ignored",
-                first.quoted(),
-                last.quoted()
-            );
+            let message =
+                format!("no handoff from {} to {} matches this line, so it is ignored", first.quoted(), last.quoted());
             self.findings
                 .add(Rule::UnmatchedType, first.span().to(last.span()), message)
                 .help("name one that is listed under `handoffs:`");
@@ -209,7 +215,7 @@ impl<'s> Lowering<'s, '_> {
                     input: map.input,
                     path: path.map_or(Vec::new(), |path| path.raw.split('.').collect()),
                     way,
-                    title: map.title.map(unquoted),
+                    title: map.title.map(|title| unquoted(title, |escaped| escaped)),
                     via: map
                         .via
                         .iter()
@@ -218,20 +224,32 @@ impl<'s> Lowering<'s, '_> {
                 });
             }
         };
-        self.findings.add(Rule::BadMapping, place.span(), message);
+        self.findings
+            .add(Rule::BadMapping, place.span(), message)
+            .help("write `map a -> b [input]: from key`, with the key of that handoff, or with `trigger` and an item");
         None
     }
 }
 
-fn media_type(written: Text<'_>) -> MediaType {
+/// The item that `name` is a slip away from. Only the first few are tried, so that many slips stay cheap.
+pub(super) fn meant_item<'s>(name: Text<'_>, items: &[Item<'s>]) -> Option<&'s str> {
+    const MOST_TRIED: usize = 50;
+    let names = items.iter().take(MOST_TRIED).map(|item| item.name.raw);
+    names.filter(|known| is_key(known)).find(|known| slips(name.raw, known, 1).is_some())
+}
+
+pub(super) fn media_type(written: Text<'_>) -> MediaType {
     MediaType(written.raw.split_whitespace().collect::<String>().to_lowercase())
 }
 
-fn unquoted(quoted: Text<'_>) -> String {
+/// `unescape` gives the meaning of the character after a backslash.
+pub(super) fn unquoted(quoted: Text<'_>, unescape: fn(char) -> char) -> String {
     let line = quoted.normalised();
     let mut characters = line.chars();
     characters.next();
     characters.next_back();
-    std::iter::from_fn(|| characters.next().and_then(|next| if next == '\\' { characters.next() } else { Some(next) }))
-        .collect()
+    std::iter::from_fn(|| {
+        characters.next().and_then(|next| if next == '\\' { characters.next().map(unescape) } else { Some(next) })
+    })
+    .collect()
 }

@@ -16,7 +16,9 @@ impl<'s, 'a> Fields<'s, 'a> {
         for field in all {
             let Some(key) = field.key.filter(|key| key.name() == field.label.raw) else { continue };
             if field.value.is_empty() {
-                findings.add(Rule::EmptyValue, field.label.span(), format!("nothing follows `{}:`", key.name()));
+                findings
+                    .add(Rule::EmptyValue, field.label.span(), format!("nothing follows `{}:`", key.name()))
+                    .help("write its value after the colon");
             }
             match firsts[key as usize] {
                 Some(first) if !matches!(key, Key::Carries | Key::Watch) => {

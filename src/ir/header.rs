@@ -2,14 +2,14 @@
 
 use super::fields::Fields;
 use super::names::{bad_name, duplicate, is_key};
-use super::{Header, Item, Lowering, Map, Role, opening, version_number};
+use super::{Anchor, Header, Item, Lowering, Map, Role, When, check_id, opening, version_number, watch};
 use crate::diagnostic::wording::{nearest, slips};
 use crate::diagnostic::{Rule, Span};
 use crate::syntax::{Key, Spacing, Text, parse_item};
 
 const STARTER: &str = "whoever starts the run";
 
-impl<'s> Lowering<'s, '_> {
+impl<'s, 'a> Lowering<'s, 'a> {
     pub(super) fn header(&mut self) -> Header<'s> {
         let tree = self.tree;
         let mut fields = Fields::read(&tree.header, self.findings);
@@ -25,40 +25,85 @@ impl<'s> Lowering<'s, '_> {
         let is_blank = |value: Option<Text<'_>>| {
             value.is_some_and(|value| tree.blanks.starting_at(value.start) == Some(value.span()))
         };
+        let sound = |key| fields.short(key).filter(|_| !fields.damaged);
+        if let Some(name) = name.filter(|_| !fields.damaged) {
+            self.check_name(name);
+        }
+        if let Some(agreement) = sound(Key::ConfidentialUnder) {
+            self.check_agreement(agreement);
+        }
         Header {
             name,
             id,
             version,
             reference: is_blank(owner) && is_blank(effective) || id.is_some_and(|id| id.raw.starts_with("ref/")),
             from: fields.get(Key::From),
+            origin: sound(Key::From).and_then(|from| self.origin(from)),
             owner: owner.map(|owner| self.role(owner)),
             effective: effective.filter(|_| !fields.damaged).and_then(|date| self.effective(date)),
             trigger: fields.get(Key::Trigger),
             items: self.items(&fields),
-            watches: fields.each(Key::Watch).map(without_joining_word).collect(),
+            watches: self.under_trigger(Key::Watch).collect(),
+            watch_cadences: if fields.damaged { Vec::new() } else { self.watch_cadences() },
             concurrency: fields.get(Key::Concurrency),
             goal: fields.get(Key::Goal),
             example: fields.get(Key::Example),
-            bounded_by: fields.short(Key::BoundedBy).and_then(|value| self.when(value, Key::BoundedBy)),
+            bounded_by: fields.short(Key::BoundedBy).and_then(|value| self.bound(value)),
             confidential_under: fields.get(Key::ConfidentialUnder),
         }
     }
 
+    fn under_trigger(&self, key: Key) -> impl Iterator<Item = Text<'s>> + use<'s, 'a> {
+        let values = watch::values(&self.tree.header);
+        values.filter(move |(field, value)| field.key == Some(key) && !value.is_empty()).map(|(_, value)| value)
+    }
+
+    /// Only the first word is judged, and `HR` is no title: a later capital may be a proper name's.
+    fn check_name(&mut self, name: Text<'s>) {
+        let is_title = |word: &str| {
+            let mut letters = word.chars();
+            letters.next().is_some_and(char::is_uppercase) && !letters.any(|c| c.is_uppercase() || c.is_numeric())
+        };
+        if name.words().next().is_some_and(|first| is_title(first.raw)) {
+            let lowered = |word: &str| if is_title(word) { word.to_lowercase() } else { word.to_owned() };
+            self.findings
+                .add(Rule::CapitalisedName, name.span(), "the name of a process is written in lower case")
+                .suggest(Some(name.raw.split_inclusive(char::is_whitespace).map(lowered).collect::<String>()))
+                .help("a list of processes then reads as a list of work, and not of titles");
+        }
+    }
+
+    fn bound(&mut self, value: Text<'s>) -> Option<When<'s>> {
+        let bound = self.when(value, Key::BoundedBy)?;
+        let mut words = value.words().rev();
+        if let (Anchor::Moment { fixed_in: None, .. }, Some(last), Some("in"), Some("agreed" | "set" | "fixed")) =
+            (&bound.anchor, words.next(), words.next().map(|word| word.raw), words.next().map(|word| word.raw))
+            && last.raw.contains('-')
+            && is_key(last.raw)
+            && self.names.one_slip_from(last.raw).is_none()
+            && !self.tree.damaged
+        {
+            let message = format!("there is no phase called {}, so the run's owner must set this date", last.quoted());
+            self.findings.add(Rule::UnnamedMoment, last.span(), message).help("name the phase that settles the date");
+        }
+        Some(bound)
+    }
+
     fn missing_parts(&mut self, fields: &Fields<'s, '_>, top: Span) {
         let parts = [
-            (Key::Process, "the name of the process"),
-            (Key::Id, "its id, such as `team/slug`, and a version, such as `v1`"),
-            (Key::Owner, "who answers for this document"),
-            (Key::Effective, "the date this version takes over, such as `2027-01-31`"),
-            (Key::Trigger, "the event that starts a run"),
-            (Key::Goal, "what exists when a run is done"),
-            (Key::Concurrency, "whether runs may overlap; until then they go one at a time"),
+            (Key::Process, "give the name of the process"),
+            (Key::Id, "give its id, such as `team/slug`, and a version, such as `v1`"),
+            (Key::Owner, "say who answers for this document"),
+            (Key::Effective, "give the date that this version takes over, such as `2027-01-31`"),
+            (Key::Trigger, "name the event that starts a run"),
+            (Key::Goal, "say what exists when a run is done"),
+            (Key::Concurrency, "say whether runs may overlap; without it, they go one at a time"),
         ];
         for (key, what) in parts.into_iter().filter(|&(key, _)| fields.lacks(key)) {
             let rule = if key == Key::Concurrency { Rule::MissingConcurrency } else { Rule::MissingHeaderPart };
             self.findings
                 .add(rule, top, format!("the header has no `{}:`", key.name()))
-                .help(format!("add `{}:` with {what}", key.name()));
+                .help(format!("add `{}:` and {what}", key.name()));
         }
     }
 
@@ -82,10 +127,8 @@ impl<'s> Lowering<'s, '_> {
             self.findings
                 .add(Rule::MissingVersion, value.span(), "the id is not followed by a version")
                 .help("write `v` and a whole number after it, such as `v1`");
-        } else if !self.has_blank(id) && !is_id(id.raw) {
-            self.findings
-                .add(Rule::BadId, id.span(), format!("the id {} is not in the form `team/slug`", id.quoted()))
-                .help("write it in lower case, with a slash and no spaces");
+        } else if !self.has_blank(id) {
+            check_id(id, self.findings);
         }
         (name, Some(id), version.and_then(|version| version_number(version.raw)))
     }
@@ -116,7 +159,10 @@ impl<'s> Lowering<'s, '_> {
         }
         if slips(&words.normalised(), STARTER, 3).is_some() {
             let message = format!("{} would be taken for the name of a role", value.quoted());
-            self.findings.add(Rule::MisspeltStarter, value.span(), message).suggest(Some(STARTER));
+            self.findings
+                .add(Rule::MisspeltStarter, words.trim().span(), message)
+                .suggest(Some(STARTER))
+                .help(format!("only the words `{STARTER}` mean the person who started it"));
         }
         Role::Named(value)
     }
@@ -138,7 +184,7 @@ impl<'s> Lowering<'s, '_> {
     fn items(&mut self, fields: &Fields<'s, '_>) -> Vec<Item<'s>> {
         let mut seen = Map::default();
         let mut items = Vec::new();
-        for value in fields.each(Key::Carries) {
+        for value in self.under_trigger(Key::Carries) {
             let Ok(item) = parse_item(value, &self.tree.blanks) else {
                 self.findings
                     .add(Rule::BadItem, opening(value), "this cannot be read as an item that a run is handed")
@@ -181,6 +227,7 @@ impl<'s> Lowering<'s, '_> {
                 words: if is_marked { rest.trim_end_matches(&[',', ';', '-']) } else { item.words },
                 required: last.raw != "optional",
                 types: Vec::new(),
+                field: None,
             });
         }
         items
@@ -211,16 +258,4 @@ fn item_on_later_line(words: Text<'_>) -> Option<Text<'_>> {
         dash.is_dash() && is_key(name.raw) && words.spacing_at(name.start) == Spacing::LineStart
     })?;
     Some(words.after(name.start))
-}
-
-fn is_id(id: &str) -> bool {
-    id.contains('/')
-        && !id.split('/').any(str::is_empty)
-        && !id.contains(|character: char| character.is_whitespace() || character.is_uppercase())
-}
-
-/// A `watch:` value runs up to the next `watch:`, and so ends with the word that joins them.
-fn without_joining_word(watch: Text<'_>) -> Text<'_> {
-    let last = watch.words().next_back().filter(|word| matches!(word.raw, "and" | "or"));
-    last.map_or(watch, |word| watch.before(word.start))
 }

@@ -6,9 +6,11 @@
 mod after;
 mod bindings;
 pub mod case;
+mod citations;
 mod concurrency;
 mod extensions;
 mod fields;
+pub mod form;
 mod header;
 mod model;
 mod names;
@@ -17,6 +19,7 @@ mod roster;
 mod routes;
 mod time;
 mod unmarked;
+mod watch;
 
 use std::cell::OnceCell;
 
@@ -26,11 +29,15 @@ use crate::diagnostic::{Findings, Rule, Span};
 use crate::syntax::tree::Tree;
 use crate::syntax::{Text, Token, atoms};
 
+pub(crate) use citations::check_id;
+pub use citations::{Origin, is_id};
 pub use model::{
     After, AfterKind, Anchor, Bindings, Cadence, Conversion, Deviation, Document, Extension, Form, Grant, Handoff,
     Header, Item, Mapping, Phase, Ref, Role, Source, Until, When,
 };
 pub use names::MAX_PHASES;
+pub(crate) use names::as_key;
+pub(crate) use routes::{RosterPhrases, check_key};
 
 use names::Names;
 

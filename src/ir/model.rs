@@ -2,6 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
+use super::Origin;
+use super::form::FormField;
 use crate::diagnostic::Span;
 use crate::plan::{self, Duration, Level, MediaType, Via, Way};
 use crate::syntax::Text;
@@ -31,6 +33,14 @@ pub struct Document<'s> {
     pub partial: bool,
 }
 
+impl Document<'_> {
+    /// Whether any part of `text` is in a blank.
+    pub fn has_blank(&self, text: Text<'_>) -> bool {
+        let next = self.blanks.get(self.blanks.partition_point(|blank| blank.end <= text.start));
+        next.is_some_and(|blank| blank.start < text.end())
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Header<'s> {
     pub name: Option<Text<'s>>,
@@ -39,11 +49,17 @@ pub struct Header<'s> {
     /// Its owner and effective date are both blanks, or its id starts `ref/`.
     pub reference: bool,
     pub from: Option<Text<'s>>,
+    /// `from`, if it is well formed.
+    #[serde(skip)]
+    pub origin: Option<Origin<'s>>,
     pub owner: Option<Role<'s>>,
     pub effective: Option<jiff::civil::Date>,
     pub trigger: Option<Text<'s>>,
     pub items: Vec<Item<'s>>,
     pub watches: Vec<Text<'s>>,
+    /// The value of each `every=` among them.
+    #[serde(skip)]
+    pub watch_cadences: Vec<Text<'s>>,
     /// Read by [`Header::concurrency`].
     #[serde(skip)]
     pub concurrency: Option<Text<'s>>,
@@ -80,6 +96,8 @@ pub struct Item<'s> {
     pub words: Text<'s>,
     pub required: bool,
     pub types: Vec<MediaType>,
+    /// How the start form asks for it.
+    pub field: Option<Box<FormField>>,
 }
 
 /// A place where a phase is named.
@@ -243,6 +261,9 @@ pub struct Grant<'s> {
     pub words: Text<'s>,
     /// The phases in its `from:` and `until:`.
     pub bounds: Vec<Ref<'s>>,
+    /// The value of each `cap:`.
+    #[serde(skip)]
+    pub caps: Vec<Text<'s>>,
 }
 
 #[derive(Debug, Serialize)]

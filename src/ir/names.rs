@@ -183,7 +183,7 @@ pub(crate) fn is_key(name: &str) -> bool {
 }
 
 /// The nearest thing to `name` in the form of a key.
-pub(super) fn as_key(name: &str) -> String {
+pub(crate) fn as_key(name: &str) -> String {
     let lower = name.to_lowercase();
     lower
         .split(|character: char| !character.is_alphanumeric())
@@ -197,7 +197,7 @@ pub(super) fn bad_name(name: Text<'_>, what: &str, findings: &mut Findings) {
         .add(Rule::BadName, name.span(), format!("{} cannot be the name of this {what}", name.quoted()))
         .suggest(Some(as_key(name.raw)).filter(|key| is_key(key)))
         .help(format!(
-            "a name is lower-case letters a to z and digits, joined by single hyphens, and at most {MAX_NAME} long"
+            "a name is lower-case letters a to z and digits, joined by single hyphens, and at most {MAX_NAME} characters long"
         ));
 }
 

@@ -91,7 +91,7 @@ impl<'s> Lowering<'s, '_> {
             if fields.lacks(key) {
                 self.findings
                     .add(Rule::MissingLineBounds, name.span(), format!("{} has no `{}:`", name.quoted(), key.name()))
-                    .help(format!("add one; until then it is read as `{}: {default}`", key.name()));
+                    .help(format!("add one; without it, the line is read as `{}: {default}`", key.name()));
             }
         }
         if !fields.damaged {

@@ -176,14 +176,14 @@ impl<'s> Lowering<'s, '_> {
             }
         }
         for &piece in reading.unpaired.iter().filter(|_| !reading.pairs.is_empty()) {
-            self.unclear_roster(piece, "no colon parts this role from its holder");
+            self.unclear_roster(piece, "there is no colon between this role and its holder");
         }
         for &(place, message) in &reading.unclear {
             self.unclear_roster(place, message);
         }
         for holder in &reading.described {
             self.findings
-                .add(Rule::UnreadHolder, holder.span(), "this names nobody, so the workspace says who holds the role")
+                .add(Rule::UnreadHolder, holder.span(), "this names nobody, so `aproc.toml` decides who holds the role")
                 .help("to settle it here, write `role: holder` with the name alone");
         }
         self.check_repeats(&reading.pairs);

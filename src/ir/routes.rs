@@ -6,7 +6,7 @@ use super::fields::Fields;
 use super::names::{as_key, is_key};
 use super::{Deviation, Handoff, Lowering, Phase, Ref, Set, opening};
 use crate::diagnostic::wording::slips;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Findings, Rule};
 use crate::syntax::tree::{Party, Route};
 use crate::syntax::{Key, Kind, Text};
 
@@ -16,13 +16,17 @@ const LONGEST_ROLE: usize = 8;
 const MOST_FEEDS: usize = 500;
 
 /// Every short run of words in the roster, so that looking for a role does not read it again.
-struct RosterPhrases<'s> {
+pub(crate) struct RosterPhrases<'s> {
     roster: Option<Text<'s>>,
     phrases: OnceCell<Set<String>>,
 }
 
-impl RosterPhrases<'_> {
-    fn names(&self, role: &str) -> bool {
+impl<'s> RosterPhrases<'s> {
+    pub fn new(roster: Option<Text<'s>>) -> Self {
+        Self { roster, phrases: OnceCell::new() }
+    }
+
+    pub fn names(&self, role: &str) -> bool {
         let phrases = self.phrases.get_or_init(|| {
             let lower = self.roster.unwrap_or_default().raw.to_lowercase();
             let words: Vec<_> =
@@ -36,7 +40,7 @@ impl RosterPhrases<'_> {
 impl<'s> Lowering<'s, '_> {
     pub(super) fn handoffs(&mut self, phases: &[Phase<'s>], roster: Option<Text<'s>>) -> Vec<Handoff<'s>> {
         let tree = self.tree;
-        let roster = RosterPhrases { roster, phrases: OnceCell::new() };
+        let roster = RosterPhrases::new(roster);
         let follows = OnceCell::new();
         let follows = |sender: usize, receiver: usize| {
             let edges: &Set<_> = follows.get_or_init(|| {
@@ -214,7 +218,7 @@ impl<'s> Lowering<'s, '_> {
         } else if route.words.is_none() && !name.is_one_word() {
             self.unclear(
                 name,
-                "no colon parts the receiver from what is handed over",
+                "there is no colon between the receiver and what is handed over",
                 "write `a -> b: what is handed over`",
             );
         } else {
@@ -267,14 +271,8 @@ impl<'s> Lowering<'s, '_> {
 
     fn route_key(&mut self, route: &Route<'s>) -> Option<Text<'s>> {
         let key = route.key?;
-        if !is_key(key.raw) && !self.has_blank(key) {
-            self.findings
-                .add(
-                    Rule::BadKey,
-                    key.span(),
-                    format!("the key {} is not lower-case words joined by hyphens", key.quoted()),
-                )
-                .suggest(Some(as_key(key.raw)).filter(|key| is_key(key)));
+        if !self.has_blank(key) {
+            check_key(key, self.findings);
         }
         Some(key)
     }
@@ -332,5 +330,18 @@ impl<'s> Lowering<'s, '_> {
                 .help("`limit:` comes last, and says how often the deviation may be taken: a whole number from 1");
         }
         limit
+    }
+}
+
+/// The key of a handoff, a deviation or a record.
+pub(crate) fn check_key(key: Text<'_>, findings: &mut Findings) {
+    if !is_key(key.raw) {
+        findings
+            .add(
+                Rule::BadKey,
+                key.span(),
+                format!("the key {} is not lower-case words joined by hyphens", key.quoted()),
+            )
+            .suggest(Some(as_key(key.raw)).filter(|key| is_key(key)));
     }
 }

@@ -63,7 +63,9 @@ impl Blanks {
                         continue;
                     }
                     let message = format!("blanks are nested more than {MAX_DEPTH} deep here");
-                    findings.add(Rule::OverLimit, entry.slice(at..at + 1).span(), message);
+                    findings
+                        .add(Rule::OverLimit, entry.slice(at..at + 1).span(), message)
+                        .help("close each blank with `>`, or use fewer");
                     return;
                 }
                 open[depth] = at;

@@ -25,7 +25,8 @@ pub(super) fn split<'l, 's>(
         let reported = line.indent == 0;
         let starts = if plain.next_if_eq(&index).is_some() {
             if line.indent != indent && !reported && section != Section::Bindings {
-                let message = format!("this entry is indented by {}, and its neighbours by {indent}", line.indent);
+                let message =
+                    format!("this entry is indented by {} spaces, and its neighbours by {indent}", line.indent);
                 let help = if line.indent > indent && line.has_arrow() {
                     *damaged = true;
                     "line it up with the others; if it is more of the sentence above, write `to` for the arrow"

@@ -1,5 +1,7 @@
 //! Finds the document in a Markdown page.
 
+use std::borrow::Cow;
+
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use super::{Key, Text, lines};
@@ -10,10 +12,8 @@ pub fn process_blocks(page: Text<'_>) -> Vec<Text<'_>> {
     if memchr::memmem::find(page.raw.as_bytes(), b"PROCESS:").is_none() {
         return blocks;
     }
-    // The Markdown parser does not end a line at a lone CR. The copy keeps every offset.
-    let has_lone_cr = memchr::memchr_iter(b'\r', page.raw.as_bytes()).any(|at| !page.raw[at..].starts_with("\r\n"));
-    let copy = has_lone_cr.then(|| page.raw.replace("\r\n", " \n").replace('\r', "\n"));
-    let mut events = Parser::new(copy.as_deref().unwrap_or(page.raw)).into_offset_iter();
+    let source = without_lone_returns(page.raw);
+    let mut events = Parser::new(&source).into_offset_iter();
     while let Some((event, _)) = events.next() {
         if !matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))) {
             continue;
@@ -42,4 +42,10 @@ pub fn stray_document(page: Text<'_>) -> Option<Text<'_>> {
         (!is_quoted && has("effective:") && has("goal:") && chunk.iter().any(|line| line.looks_like_phase()))
             .then_some(trigger.text)
     })
+}
+
+/// The Markdown parser does not end a line at a lone CR. The copy keeps every offset.
+pub(super) fn without_lone_returns(page: &str) -> Cow<'_, str> {
+    let has_lone_cr = memchr::memchr_iter(b'\r', page.as_bytes()).any(|at| !page[at..].starts_with("\r\n"));
+    if has_lone_cr { page.replace("\r\n", " \n").replace('\r', "\n").into() } else { page.into() }
 }

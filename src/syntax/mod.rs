@@ -4,6 +4,7 @@
 //! entries, and `keys` and `blanks` the marks inside prose. The grammars in `grammar/` do the rest.
 //! Parsing always gives a tree, and nothing here knows which names a document declares.
 
+pub mod activities;
 mod blanks;
 mod case;
 mod characters;
@@ -16,6 +17,7 @@ mod lines;
 pub mod markdown;
 mod merged;
 mod outline;
+pub mod settings;
 mod text;
 mod token;
 pub mod tree;

@@ -1,9 +1,10 @@
 //! Our own documents: one that breaks each rule, and some that break none.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use agent_processes::check::{FileKind, check};
-use agent_processes::diagnostic::Rule;
+use agent_processes::check::{FileKind, Kind, check};
+use agent_processes::diagnostic::{Rule, Weight};
 
 use crate::support::{aproc, corpus, documents_in};
 
@@ -25,17 +26,74 @@ pub fn broken() -> Vec<(Rule, PathBuf, String)> {
 fn every_rule_has_a_broken_document_and_a_message_on_record() {
     for &(rule, ref path, ref text) in &broken() {
         let mut checked = check(text, FileKind::of(path));
-        checked.require_runnable();
-        // With no cycle, a process can lack a start only if its first phase is on call.
-        let expected = if rule == Rule::NoStart { vec![rule, Rule::OnCall] } else { vec![rule] };
+        let must_run = rule == Rule::ReferenceProcess;
+        if must_run {
+            checked.require_runnable();
+        }
+        let expected = match rule {
+            // With no cycle, a process can lack a start only if its first phase is on call.
+            Rule::NoStart => vec![rule, Rule::OnCall],
+            // One that conforms has blanks, and each of those would be reported.
+            Rule::ReferenceProcess => vec![Rule::FilledReference, rule],
+            _ => vec![rule],
+        };
         assert_eq!(checked.diagnostics().iter().map(|found| found.rule).collect::<Vec<_>>(), expected);
-        assert_eq!(checked.plan().is_none(), checked.diagnostics()[0].blocks_run(), "{}", rule.code());
+        let can_run = rule.weight() != Weight::Blocking && checked.kind() == Kind::Process;
+        assert_eq!(checked.plan().is_some(), can_run, "{}", rule.code());
 
-        let output = aproc(&corpus("broken"), &["check", "--runnable", path.file_name().unwrap().to_str().unwrap()]);
+        let args = ["check", path.file_name().unwrap().to_str().unwrap(), "--runnable"];
+        let output = aproc(&corpus("broken"), &args[..if must_run { 3 } else { 2 }]);
         insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true, snapshot_path => "snapshots/rules" }, {
             insta::assert_snapshot!(rule.code(), format!("{text}\n{}\n\n{}", "=".repeat(80), output.stdout));
         });
     }
+}
+
+/// The text with a letter dropped from one word, with one word capitalised, or with one colon lost or mistyped.
+fn misspellings(text: &str) -> impl Iterator<Item = String> {
+    text.split_whitespace().filter(|word| word.len() > 2 && word.is_ascii()).flat_map(move |word| {
+        let at = word.as_ptr().addr() - text.as_ptr().addr();
+        let dropped = format!("{}{}", &word[..1], &word[2..]);
+        let capitalised = word[..1].to_uppercase() + &word[1..];
+        let slipped = [dropped, capitalised].into_iter().chain(
+            word.strip_suffix(':')
+                .into_iter()
+                .flat_map(|key| ["", ";", " :", "=", " ="].map(|mark| format!("{key}{mark}"))),
+        );
+        slipped.map(move |new| format!("{}{new}{}", &text[..at], &text[at + word.len()..]))
+    })
+}
+
+/// Editors apply a suggestion as it stands, so it must mend the fault and make no other.
+#[test]
+fn a_suggestion_is_an_exact_replacement_for_the_marked_text() {
+    let mut texts: Vec<_> = broken().into_iter().map(|(_, path, text)| (FileKind::of(&path), text)).collect();
+    for (path, text) in documents_in(&corpus("valid")) {
+        texts.extend(misspellings(&text).map(|text| (FileKind::of(&path), text)));
+    }
+    let (mut applied, mut faults) = (0, Vec::new());
+    for (kind, text) in &texts {
+        let checked = check(text, *kind);
+        for found in checked.diagnostics() {
+            let Some(suggestion) = &found.suggestion else { continue };
+            let mut mended = text.clone();
+            for span in
+                found.related.iter().map(|&(span, _)| span).chain([found.span]).collect::<BTreeSet<_>>().iter().rev()
+            {
+                mended.replace_range(span.start as usize..span.end as usize, suggestion);
+            }
+            let left = check(&mended, *kind).diagnostics().to_vec();
+            let follows = &mended[found.span.start as usize + suggestion.len()..];
+            let keeps_wrong_mark = suggestion.ends_with(':') && follows.trim_start().starts_with([':', ';', '=']);
+            if left.len() >= checked.diagnostics().len() || keeps_wrong_mark {
+                let line = mended.lines().nth(checked.position(found).line as usize - 1).unwrap();
+                faults.push(format!("{}: {}", found.rule.code(), line.trim()));
+            }
+            applied += 1;
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+    assert!(applied > 300, "{applied}");
 }
 
 #[test]

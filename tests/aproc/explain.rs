@@ -26,8 +26,7 @@ fn the_wrong_excerpt_breaks_the_rule_and_the_right_one_repairs_it() {
         assert_eq!(text.matches(wrong).count(), 1, "the wrong excerpt must stand once in {}", path.display());
         let repaired = text.replace(wrong, right);
         let mut checked = check(&repaired, FileKind::of(&path));
-        // The broken document of a rule for reference processes is repaired into a reference process.
-        if matches!(rule, Rule::ReferenceProcess | Rule::OpenBlank) {
+        if rule == Rule::ReferenceProcess {
             checked.require_runnable();
         }
         assert_eq!(checked.diagnostics(), [], "{}:\n{repaired}", rule.code());

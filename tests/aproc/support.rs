@@ -88,9 +88,12 @@ pub fn document(body: &str) -> String {
     let bindings =
         if body.contains("bindings:") { "" } else { "bindings:\n  roster: us\n  systems: none\n  data: none\n" };
     let handoffs = if body.contains("handoffs:") { "" } else { "handoffs: none\n" };
+    let body = format!("{body}\n");
+    let later = ["\npolicy:", "\nrecords:"].iter().filter_map(|heading| body.find(heading)).min();
+    let (body, rest) = body.split_at(later.map_or(body.len(), |at| at + 1));
     format!(
         "PROCESS: sample   id: team/sample   v1\nowner: dana   effective: 2026-01-05\ntrigger: asked\n\
-         concurrency: runs may overlap\ngoal: done\nphases:\n{body}\n{handoffs}{bindings}measures:\n  quality gate: right\n"
+         concurrency: runs may overlap\ngoal: done\nphases:\n{body}{handoffs}{bindings}{rest}measures:\n  quality gate: right\n"
     )
 }
 
