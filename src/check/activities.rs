@@ -7,7 +7,8 @@ use crate::syntax::Text;
 use crate::syntax::activities::{self, Activities};
 
 pub(super) fn check(page: Text<'_>, document: &Document<'_>, findings: &mut Findings) {
-    if document.partial || document.phases.is_empty() {
+    // A slip in the document may have cost it a phase, which the table is not to blame for.
+    if findings.0.iter().any(|found| found.blocks_run() && found.rule != Rule::OpenBlank) {
         return;
     }
     if let Some(table) = activities::find(page) {

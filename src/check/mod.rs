@@ -1,6 +1,7 @@
 //! Text to diagnostics, and to a [`Plan`] when nothing blocks. [`check`] is the way in.
 
 mod activities;
+mod colons;
 mod digests;
 mod document;
 mod flow;
@@ -89,6 +90,7 @@ pub fn check(text: &str, file: FileKind) -> Checked<'_> {
     } else {
         read(Text::whole(text).trim_start_mark(), file, &mut findings)
     };
+    findings.0.iter_mut().for_each(|diagnostic| colons::fit(diagnostic, text));
     let mut checked = Checked { text, file, block, content, diagnostics: findings.0, lines: OnceCell::new() };
     checked.sort();
     checked

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::wording::slips;
 use crate::diagnostic::{Findings, Rule, Span};
-use crate::ir::{Document, check_key, version_number};
+use crate::ir::{Document, check_key, is_key, version_number};
 use crate::syntax::tree::{Labelled, Tree};
 use crate::syntax::{Section, Text};
 
@@ -40,15 +40,12 @@ pub(super) fn check(
             }
         }
     }
+    // Other words may describe a source that is no process, such as a supplier.
     for &line in document.fed_by.iter().chain(&document.feeds) {
-        let is_none = line.words().next().is_some_and(|first| {
-            let first = first.trim_end_matches(&[',', ';', '.']);
-            first.says("none") || first.says("nothing")
-        });
-        if !line.raw.contains('/') && !is_none && !document.has_blank(line) {
+        if line.raw.contains('-') && is_key(line.raw) {
             findings
-                .add(Rule::CitedByName, line.span(), format!("{} is not the id of a process", line.quoted()))
-                .help("write the id, such as `team/slug`, which stays the same when a name changes");
+                .add(Rule::CitedByName, line.span(), format!("{} is not the whole id of a process", line.quoted()))
+                .help(format!("put its team in front, as in `team/{}`", line.raw));
         }
     }
     amendments(tree, document, findings);

@@ -36,7 +36,7 @@ pub use model::{
     Header, Item, Mapping, Phase, Ref, Role, Source, Until, When,
 };
 pub use names::MAX_PHASES;
-pub(crate) use names::as_key;
+pub(crate) use names::{as_key, is_key};
 pub(crate) use routes::{RosterPhrases, check_key};
 
 use names::Names;
@@ -90,8 +90,9 @@ fn forget_unmatched(findings: &mut Findings, known: usize) {
         )
     };
     if findings.0[..known].iter().any(|found| loses_entry(found.rule)) {
-        let unmatched =
-            findings.0.extract_if(known.., |found| matches!(found.rule, Rule::UnmatchedType | Rule::BadMapping));
+        let unmatched = findings.0.extract_if(known.., |found| {
+            matches!(found.rule, Rule::UnmatchedType | Rule::BadMapping | Rule::UnmatchedField)
+        });
         unmatched.for_each(drop);
     }
 }

@@ -1,6 +1,5 @@
 //! Our own documents: one that breaks each rule, and some that break none.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use agent_processes::check::{FileKind, Kind, check};
@@ -76,16 +75,14 @@ fn a_suggestion_is_an_exact_replacement_for_the_marked_text() {
         let checked = check(text, *kind);
         for found in checked.diagnostics() {
             let Some(suggestion) = &found.suggestion else { continue };
-            let mut mended = text.clone();
-            for span in
-                found.related.iter().map(|&(span, _)| span).chain([found.span]).collect::<BTreeSet<_>>().iter().rev()
-            {
-                mended.replace_range(span.start as usize..span.end as usize, suggestion);
-            }
+            let (start, end) = (found.span.start as usize, found.span.end as usize);
+            let mended = format!("{}{suggestion}{}", &text[..start], &text[end..]);
             let left = check(&mended, *kind).diagnostics().to_vec();
-            let follows = &mended[found.span.start as usize + suggestion.len()..];
-            let keeps_wrong_mark = suggestion.ends_with(':') && follows.trim_start().starts_with([':', ';', '=']);
-            if left.len() >= checked.diagnostics().len() || keeps_wrong_mark {
+            // A phase that is misspelt where it is declared is still unknown at its other mentions.
+            let is_mended = left.len() < checked.diagnostics().len()
+                || found.rule == Rule::UnknownPhase && left.iter().all(|other| other.span.start != found.span.start);
+            let keeps_wrong_mark = suggestion.ends_with(':') && text[end..].trim_start().starts_with([':', ';', '=']);
+            if !is_mended || keeps_wrong_mark {
                 let line = mended.lines().nth(checked.position(found).line as usize - 1).unwrap();
                 faults.push(format!("{}: {}", found.rule.code(), line.trim()));
             }

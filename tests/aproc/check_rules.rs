@@ -133,8 +133,8 @@ fn whatever_cites_a_process_gives_its_id() {
     for (line, expected) in [
         ("feeds: finance/close, when the month ends", CLEAN),
         ("fed by: none", CLEAN),
-        ("fed by: nothing yet", CLEAN),
-        ("fed by:\n  buying/order\n  goods inward", &["cited-by-name"]),
+        ("fed by: the third-party warehouse", CLEAN),
+        ("fed by:\n  buying/order\n  goods-inward", &["cited-by-name"]),
     ] {
         assert_eq!(codes(&format!("{}{line}\n", invoice())), expected, "{line}");
     }
