@@ -93,9 +93,11 @@ pub fn markdown(entries: &[Entry]) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in printable(text).chars() {
+    let (text, mut safe) = (printable(text), String::with_capacity(text.len()));
+    for (at, character) in text.char_indices() {
         match character {
+            // Any other colon could be part of a link or an emoji's name.
+            ':' if text[at..].starts_with(": ") => safe.push(character),
             '<' => safe += "&lt;",
             '>' => safe += "&gt;",
             '&' => safe += "&amp;",

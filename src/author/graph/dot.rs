@@ -60,7 +60,8 @@ fn arrow(arrow: &Arrow) -> String {
 }
 
 fn words(label: &Label, tooltip: &str) -> String {
-    format!("label={}, tooltip={}", quoted(label.texts()), quoted(tooltip.lines()))
+    // Graphviz reads the backslashes of a tooltip twice.
+    format!("label={}, tooltip={}", quoted(label.texts()), quoted(tooltip.replace('\\', "\\\\").lines()))
 }
 
 fn quoted<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {

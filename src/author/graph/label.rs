@@ -12,6 +12,8 @@ pub(super) enum Style {
     Tag,
     Name,
     Detail,
+    /// The sentence of the trigger or the goal.
+    Prose,
     /// How a phase is entered, when that is not simply after the one before.
     Entry,
     /// On an arrow.
@@ -23,7 +25,7 @@ impl Style {
         match self {
             Self::Title => 19.0,
             Self::Name => 14.0,
-            Self::Subtitle | Self::Detail | Self::Entry => 12.0,
+            Self::Subtitle | Self::Detail | Self::Prose | Self::Entry => 12.0,
             Self::Tag | Self::Caption => 11.0,
         }
     }
@@ -42,7 +44,8 @@ impl Style {
             Self::Title | Self::Subtitle => (560.0, 3),
             // Enough for the longest name that a phase may have.
             Self::Name => (220.0, 12),
-            Self::Tag | Self::Detail | Self::Entry => (220.0, 4),
+            Self::Tag | Self::Detail | Self::Entry => (220.0, 5),
+            Self::Prose => (380.0, 6),
             Self::Caption => (150.0, 2),
         }
     }
@@ -96,6 +99,14 @@ impl Label {
             rest = more.trim_start();
             let cut = if number == most_lines && !rest.is_empty() { "…" } else { "" };
             self.lines.push((style, format!("{}{cut}", line.trim_end())));
+        }
+    }
+
+    /// On one line if they fit, and otherwise on a line each.
+    pub fn add_together(&mut self, style: Style, parts: &[&str]) {
+        match parts.join(" · ") {
+            line if style.width(&line) <= style.room().0 => self.add(style, &line),
+            _ => parts.iter().for_each(|part| self.add(style, part)),
         }
     }
 

@@ -35,14 +35,14 @@ pub(super) fn work(phase: &Phase<'_>) -> Node {
         Form::Harness { .. } => "harness".to_owned(),
         _ => self::form(form),
     });
-    let manner = kind.as_deref().into_iter().chain(level).collect::<Vec<_>>().join(" · ");
+    let manner = kind.as_deref().into_iter().chain(level).collect::<Vec<_>>();
     let tag = match phase.level {
         Some(Level::Never) => "GATE: a person decides",
         Some(Level::Supervised) => "GATE: a person approves",
         _ => "",
     };
-    let mut label =
-        Label::of(&[(Style::Tag, tag), (Style::Name, &name), (Style::Detail, &owner), (Style::Detail, &manner)]);
+    let mut label = Label::of(&[(Style::Tag, tag), (Style::Name, &name), (Style::Detail, &owner)]);
+    label.add_together(Style::Detail, &manner);
     label.add(Style::Entry, &phase.after.as_ref().map(entry).unwrap_or_default());
     let timing = timing(phase);
     timing.iter().for_each(|line| label.add(Style::Detail, line));
@@ -109,6 +109,7 @@ pub(super) fn anywhere() -> Node {
 
 fn plain(shape: Shape, tag: &str, words: Text<'_>) -> Node {
     let words = words.normalised();
-    let label = Label::of(&[(Style::Tag, tag), (Style::Detail, &words)]);
+    let style = if shape == Shape::Terminal { Style::Prose } else { Style::Detail };
+    let label = Label::of(&[(Style::Tag, tag), (style, &words)]);
     Node { shape, phase: None, label, tooltip: format!("{}: {words}", tag.to_lowercase()) }
 }

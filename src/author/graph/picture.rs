@@ -74,7 +74,7 @@ impl Stroke {
 
     pub fn colour(self) -> &'static str {
         match self {
-            Self::Wait => "#76808c",
+            Self::Wait => "#667080",
             Self::Handoff => "#1f2937",
             Self::Exception => "#b45309",
             Self::Return => "#6d28d9",

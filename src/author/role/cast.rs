@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::{Approval, Choice, Decision, Detour, Exchange, Party, View, Work};
 use crate::author::phrases::{form, timing};
-use crate::check::Flow;
-use crate::ir::{AfterKind, Document, Form, Handoff, Map, Phase, Ref, Role};
+use crate::check::{Cause, Flow};
+use crate::ir::{After, AfterKind, Document, Form, Handoff, Map, Phase, Ref, Role, Set};
 use crate::plan::{Level, role_key};
 use crate::syntax::Text;
 
@@ -37,9 +37,16 @@ impl<'d> Cast<'d> {
                 cast.views[view].held_by.get_or_insert(holder);
             }
         }
-        for (index, phase) in document.phases.iter().chain(&document.run_scoped).enumerate() {
-            cast.work(phase, index >= document.phases.len());
+        // Words that bind only a return path are never put to the owner as a condition.
+        let mut is_asked: Vec<_> =
+            document.phases.iter().map(|phase| phase.after.as_ref().is_some_and(After::is_branch)).collect();
+        for link in &flow.forward {
+            if let (Cause::After(source), Some(after)) = (link.cause, &document.phases[link.to].after) {
+                is_asked[link.to] |= !after.sources[source].unconditional;
+            }
         }
+        document.phases.iter().zip(is_asked).for_each(|(phase, is_asked)| cast.work(phase, is_asked));
+        document.run_scoped.iter().for_each(|line| cast.work(line, false));
         document.handoffs.iter().for_each(|handoff| cast.handoff(handoff));
         cast.detours(flow);
         cast
@@ -71,10 +78,12 @@ impl<'d> Cast<'d> {
         }
     }
 
-    fn work(&mut self, phase: &'d Phase<'d>, run_scoped: bool) {
-        let name = phase.name.raw;
+    fn work(&mut self, phase: &'d Phase<'d>, is_asked: bool) {
+        let (name, run_scoped) = (phase.name.raw, phase.after.is_none());
         match &phase.after {
-            Some(after) if after.kind == AfterKind::Conditional => self.decide(Choice::Condition, name, after.words),
+            Some(after) if after.kind == AfterKind::Conditional && is_asked => {
+                self.decide(Choice::Condition, name, after.words);
+            }
             Some(after) if after.kind == AfterKind::OnCall => self.decide(Choice::OnCall, name, after.words),
             _ => {}
         }
@@ -128,12 +137,13 @@ impl<'d> Cast<'d> {
     }
 
     fn detours(&mut self, flow: &Flow) {
-        let document = self.document;
+        let (document, mut declared) = (self.document, Set::default());
         for deviation in &document.deviations {
             let (key, words, limit) = (deviation.key, deviation.words, deviation.limit);
             self.decide(Choice::Detour, deviation.to.name, words);
             let any = deviation.from.is_empty().then_some(None);
             for from in deviation.from.iter().map(|from| Some(from.index)).chain(any) {
+                declared.insert((from, deviation.to.index));
                 let (from, to) = (from.map(|from| self.party(from)), self.party(deviation.to.index));
                 self.detour(Detour { from, to, key, words, limit, return_path: false });
             }
@@ -142,7 +152,7 @@ impl<'d> Cast<'d> {
         // A handoff says more than a name in `after:`, and sorts before it.
         returns.sort_unstable_by_key(|link| (link.from, link.to, link.cause));
         returns.dedup_by_key(|link| (link.from, link.to));
-        for link in returns {
+        for link in returns.iter().filter(|link| !declared.contains(&(Some(link.from), link.to))) {
             let (key, words) = link.label(document);
             let (from, to) = (Some(self.party(link.from)), self.party(link.to));
             self.decide(Choice::Detour, document.phases[link.to].name.raw, words);

@@ -20,6 +20,7 @@ pub(super) struct Untold {
 pub(super) fn untold(cast: &Cast<'_>, flow: &Flow) -> Vec<Untold> {
     let news = News::new(cast, flow);
     let mut found = news.at_branches();
+    found.extend(news.on_call());
     found.extend(news.below_branches());
     found.extend(news.at_deviations());
     found.sort_by_key(|untold| untold.span.start);
@@ -31,6 +32,8 @@ struct News<'c, 'd> {
     flow: &'c Flow,
     /// The forward links into each phase.
     incoming: Vec<Vec<Link>>,
+    /// The two ends of each handoff between phases.
+    handed: Set<(usize, usize)>,
     /// A phase, and a role that one of its handoffs names as a destination.
     addressed: Set<(usize, Option<usize>)>,
     /// The phases that a counterparty hands something to.
@@ -50,17 +53,22 @@ impl<'c, 'd> News<'c, 'd> {
                 told_from_outside.extend(handoff.to.iter().map(|to| to.index));
             }
         }
-        Self { cast, flow, incoming, addressed, told_from_outside }
+        let links = flow.forward.iter().chain(&flow.returns);
+        let handed =
+            links.filter(|link| matches!(link.cause, Cause::Handoff(_))).map(|link| (link.from, link.to)).collect();
+        Self { cast, flow, incoming, handed, addressed, told_from_outside }
     }
 
-    /// Whether the role of `to` knows what happened at `from` with no handoff between the two.
-    fn knows(&self, from: usize, to: usize) -> bool {
+    /// Whether the role of `to` hears at first hand what happened at `from`.
+    fn tells(&self, from: usize, to: usize) -> bool {
         let holders = &self.cast.holders;
-        holders[from] == holders[to] || self.addressed.contains(&(from, holders[to]))
+        holders[from] == holders[to]
+            || self.handed.contains(&(from, to))
+            || self.addressed.contains(&(from, holders[to]))
     }
 
     fn carries(&self, link: &Link) -> bool {
-        matches!(link.cause, Cause::Handoff(_)) || self.knows(link.from, link.to)
+        self.tells(link.from, link.to)
     }
 
     /// The process's owner judges each condition and takes each deviation.
@@ -94,7 +102,7 @@ impl<'c, 'd> News<'c, 'd> {
         Untold { phase, span, message: format!("{} {happens}, and no handoff tells {role}", self.name(phase)), help }
     }
 
-    /// Conditional, exception and on-call phases.
+    /// Conditional and exception phases.
     fn at_branches(&self) -> Vec<Untold> {
         let mut pairs = Vec::new();
         for link in self.incoming.iter().flatten() {
@@ -107,28 +115,36 @@ impl<'c, 'd> News<'c, 'd> {
                 pairs.push((link.from, link.to));
             }
         }
-        let answers: Vec<_> = pairs.iter().zip(self.leads(|link| self.carries(link), &pairs)).collect();
+        let answers: Vec<_> = pairs.iter().copied().zip(self.leads(|link| self.carries(link), &pairs)).collect();
         let mut found = Vec::new();
         for sources in answers.chunk_by(|(one, _), (next, _)| one.1 == next.1) {
-            let mut silent = sources.iter().filter(|&&(&(from, to), is_told)| !is_told && !self.knows(from, to));
-            let count = silent.clone().count();
-            let Some(&(&(from, phase), _)) = silent.next() else { continue };
+            let phase = sources[0].0.1;
             let Some(after) = self.after(phase) else { continue };
-            // After a `+` the condition is judged once, so one sender is enough to carry it.
-            if after.plus_join && after.kind == AfterKind::Conditional && count < sources.len() {
+            // Where the branch may show at any one source, nothing further down runs to pass the news on.
+            let is_each = after.kind == AfterKind::Exception || lists_alternatives(after);
+            if !is_each && sources.iter().any(|&(_, is_passed_on)| is_passed_on) {
                 continue;
             }
-            let others = match (count, silent.next()) {
-                (2, Some(&(&(second, _), _))) => format!(" or {}", self.name(second)),
-                (1, _) => String::new(),
-                _ => format!(" or one of {} others", count - 1),
+            let silent: Vec<_> =
+                sources.iter().map(|&((from, _), _)| from).filter(|&from| !self.tells(from, phase)).collect();
+            let names = match silent[..] {
+                [] => continue,
+                [only] => self.name(only),
+                [first, second] => format!("{} or {}", self.name(first), self.name(second)),
+                [first, ref rest @ ..] => format!("{} or one of {} others", self.name(first), rest.len()),
             };
             let happens = match after.kind {
-                AfterKind::Exception => format!("starts when {}{others} stops unfinished", self.name(from)),
-                _ => format!("hangs on how {}{others} turns out", self.name(from)),
+                AfterKind::Exception => format!("starts when {names} stops unfinished"),
+                _ => format!("hangs on how {names} turns out"),
             };
-            found.push(self.warn(phase, after.span, &happens, Some(from)));
+            found.push(self.warn(phase, after.span, &happens, Some(silent[0])));
         }
+        found
+    }
+
+    /// On-call phases that no deviation leads to.
+    fn on_call(&self) -> Vec<Untold> {
+        let mut found = Vec::new();
         let targets: Set<_> = self.cast.document.deviations.iter().map(|deviation| deviation.to.index).collect();
         for phase in 0..self.incoming.len() {
             let Some(after) = self.after(phase).filter(|after| after.kind == AfterKind::OnCall) else { continue };
@@ -171,20 +187,33 @@ impl<'c, 'd> News<'c, 'd> {
         found
     }
 
-    /// A deviation that goes back repeats work, and its words say why. Any other is a way in of its own.
+    /// A deviation that has work done again says why in its own words. One that jumps ahead, or enters a phase which
+    /// might not have run, is a way in of its own.
     fn at_deviations(&self) -> Vec<Untold> {
-        let carried = self.flow.forward.iter().chain(&self.flow.returns).filter(|link| self.carries(link));
-        let carried: Set<_> = carried.map(|link| (link.from, link.to)).collect();
         let deviations = self.cast.document.deviations.iter().filter(|deviation| !self.is_owners(deviation.to.index));
-        let edges: Vec<_> = deviations
-            .flat_map(|deviation| deviation.from.iter().map(move |from| (from, deviation.to.index)))
-            .filter(|&(from, to)| !self.knows(from.index, to) && !carried.contains(&(from.index, to)))
-            .collect();
-        let reversed: Vec<_> = edges.iter().map(|&(from, to)| (to, from.index)).collect();
-        let ways_in = edges.iter().zip(self.leads(|_| true, &reversed)).filter(|&(_, is_backward)| !is_backward);
-        let warn = |(&(from, to), _): (&(&Ref<'_>, usize), bool)| {
-            self.warn(to, from.span, &format!("can be entered by a deviation from `{}`", from.name), Some(from.index))
+        let (sources, edges): (Vec<&Ref<'_>>, Vec<_>) = deviations
+            .flat_map(|deviation| deviation.from.iter().map(|from| (from, (from.index, deviation.to.index))))
+            .filter(|&(_, (from, to))| !self.tells(from, to))
+            .unzip();
+        let reversed: Vec<_> = edges.iter().map(|&(from, to)| (to, from)).collect();
+        let (is_forward, is_backward) = (self.leads(|_| true, &edges), self.leads(|_| true, &reversed));
+        let is_way_in =
+            |&at: &usize| !is_backward[at] && (is_forward[at] || self.after(edges[at].1).is_some_and(After::is_branch));
+        let warn = |at: usize| {
+            let (from, to) = edges[at];
+            self.warn(
+                to,
+                sources[at].span,
+                &format!("can be entered by a deviation from {}", self.name(from)),
+                Some(from),
+            )
         };
-        ways_in.map(warn).collect()
+        (0..edges.len()).filter(is_way_in).map(warn).collect()
     }
+}
+
+/// `a or b, when …`, as against `a + b, when …`.
+fn lists_alternatives(after: &After<'_>) -> bool {
+    let last = after.sources.iter().map(|source| source.phase.span.start).max();
+    last.is_some_and(|last| after.words.before(last).words().any(|word| word.says("or")))
 }

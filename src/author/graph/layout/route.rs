@@ -9,9 +9,9 @@ pub(super) const NARROWEST_TURN: f32 = 2.0 * CORNER + BETWEEN_ENDS;
 /// An arrow leaves and reaches a row of boxes straight, for the length of its head.
 const STUB: f32 = 9.0;
 const LEAST_GAP: f32 = 8.0;
-const MOST_GAP: f32 = 70.0;
+const MOST_GAP: f32 = 90.0;
 /// A gap grows with the longest sideways move in it, so that lines do not run together.
-const GAP_SLOPE: f32 = 0.16;
+const GAP_SLOPE: f32 = 0.2;
 
 pub(super) fn finish(grid: &Grid, rows: &Rows, middles: &[f32], edges: &[Edge]) -> Layout {
     let ends = ends(grid, middles);
