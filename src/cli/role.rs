@@ -15,6 +15,8 @@ use crate::report::{json, printable};
 
 /// How many roles an error lists.
 const MOST_LISTED: usize = 20;
+/// The most to show of one process.
+const MOST_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
 #[command(override_usage = "aproc role [OPTIONS] [PATH]... [ROLE]")]
@@ -95,6 +97,10 @@ fn see(
     let roles = views.iter().map(|view| view.role.clone()).collect();
     views.retain(|view| wanted.is_none_or(|wanted| view.is_called(wanted)));
     let path = path.to_string_lossy();
+    if (as_json || wanted.is_some()) && views.iter().map(View::bulk).sum::<usize>() > MOST_BYTES {
+        let message = format!("the views of {path} come to more than {} MiB; ask for one role", MOST_BYTES >> 20);
+        return Err(Failure::new(Exit::Unusable, message));
+    }
     let shown = if views.is_empty() {
         None
     } else if as_json {

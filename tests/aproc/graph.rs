@@ -243,7 +243,7 @@ fn the_format_follows_the_extension_and_no_document_is_replaced() {
     let folder = folder_with(&[("pay.process.txt", text.as_bytes()), ("pay.txt", text.as_bytes())]);
     let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
     assert!(aproc(folder.path(), &["graph", "pay.process.txt"]).stdout.starts_with("<svg"));
-    for (name, start) in [("a.SVG", "<svg"), ("new/a.mmd", "flowchart"), ("a.gv", "digraph")] {
+    for (name, start) in [("a.SVG", "<svg"), ("new/a.mmd", "---\nconfig:"), ("a.gv", "digraph")] {
         assert_eq!(aproc(folder.path(), &["graph", "pay.process.txt", "-o", name]).code, 0);
         assert!(read(name).starts_with(start));
     }

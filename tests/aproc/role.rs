@@ -160,3 +160,15 @@ fn the_real_documents_raise_four_warnings() {
     assert!(counts.len() > 20);
     assert_eq!(counts.into_iter().filter(|&count| count > 0).collect::<Vec<_>>(), [1; 4]);
 }
+
+#[test]
+fn views_that_repeat_a_vast_line_for_every_role_are_refused() {
+    let phases =
+        (0..100).map(|at| format!("  p{at} - human: work   owner: r{at}   after: trigger   automation: never\n"));
+    let senders: Vec<_> = (0..100).map(|at| format!("p{at}")).collect();
+    let handoff = format!("handoffs:\n  {} -> the board: {}", senders.join(" + "), "w".repeat(700_000));
+    let folder = folder_with(&[("a.process.txt", document(&(phases.collect::<String>() + &handoff)).as_bytes())]);
+    let all = aproc(folder.path(), &["role", "--json"]);
+    assert!(all.code == 2 && all.stderr.contains("more than 64 MiB; ask for one role"), "{}", all.stderr);
+    assert_eq!(aproc(folder.path(), &["role", "--json", "r7"]).code, 0);
+}

@@ -81,14 +81,17 @@ def mermaid(sources):
 def shown(label):
     """The lines of a label from Mermaid's parser, which keeps each entity behind a placeholder until it draws."""
     lines = re.sub("</?b>", "", label).replace("<br/>", "<br>").split("<br>")
-    return [re.sub(r"ﬂ°°(\d+)¶ß", lambda entity: chr(int(entity[1])), line) for line in lines]
+    lines = [re.sub(r"ﬂ°°(\d+)¶ß", lambda entity: chr(int(entity[1])), line) for line in lines]
+    # It acts on these when it draws, after it has put the entities back.
+    assert not any(mark in line for line in lines for mark in ["\\n", "$$", ":fa-", "ﬂ°", "¶ß"])
+    return [line.replace("\u200b", "") for line in lines]
 
 
 @pytest.mark.parametrize("words", ODD_WORDS)
 def test_graphviz_shows_words_as_written(tmp_path, words):
     picture = graphviz(draw(tmp_path, words, "dot"))
     # The heading, the trigger and the handoff.
-    assert [text.text for text in picture.iter(f"{SVG}text")].count(words) >= 3
+    assert " ".join(text.text for text in picture.iter(f"{SVG}text")).count(words) >= 3
     tooltips = [link.get("{http://www.w3.org/1999/xlink}title") for link in picture.iter(f"{SVG}a")]
     assert f"trigger: {words}" in tooltips
 

@@ -4,6 +4,10 @@ use super::label::{Label, Style};
 use super::picture::{Node, Picture, Shape, Stroke};
 use crate::report::printable;
 
+/// The lines are already broken, so Mermaid should not break them again.
+const SETTINGS: &str = "---\nconfig:\n  flowchart:\n    wrappingWidth: 600\n---";
+const ZERO_WIDTH_SPACE: &str = "#8203;";
+
 pub(super) fn write(picture: &Picture) -> String {
     let heading = Label::of(&[(Style::Title, &picture.title), (Style::Subtitle, &picture.subtitle)]);
     let legend: Vec<_> = picture.legend_in_words().iter().map(|line| escaped(line)).collect();
@@ -28,7 +32,7 @@ pub(super) fn write(picture: &Picture) -> String {
         lines.push("end".to_owned());
     }
     lines.extend(picture.strokes().map(|stroke| link_style(picture, stroke)));
-    format!("flowchart TD\n  {}\n", lines.join("\n  "))
+    format!("{SETTINGS}\nflowchart TD\n  {}\n", lines.join("\n  "))
 }
 
 fn node(id: &str, node: &Node) -> [String; 2] {
@@ -71,14 +75,18 @@ fn text(label: &Label) -> String {
 /// written as a numeric entity.
 fn escaped(line: &str) -> String {
     let mut safe = String::with_capacity(line.len());
+    let mut previous = ' ';
     for character in printable(line).chars() {
+        // These pairs act even as entities: a line break, a formula, an icon and two placeholders.
+        if matches!((previous, character), ('\\', 'n') | ('$', '$') | (':', 'f') | ('ﬂ', '°') | ('¶', 'ß')) {
+            safe += ZERO_WIDTH_SPACE;
+        }
+        previous = character;
         let is_plain = match character {
             // `direction TB` is a statement wherever it stands in a line.
             ' ' => !safe.ends_with("direction"),
             '-' => !safe.is_empty(),
             ',' | '/' | '\'' | '?' | '·' | '…' => true,
-            // Mermaid hides entities from its parser behind this ligature.
-            'ﬂ' => false,
             _ => character.is_alphanumeric(),
         };
         if is_plain { safe.push(character) } else { safe += &format!("#{};", u32::from(character)) }

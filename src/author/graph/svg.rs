@@ -197,7 +197,11 @@ impl Page {
         if !arrow.label.lines.is_empty() {
             let Size { width, height } = caption_size(&arrow.label);
             let (x, y) = (route.caption.x - width / 2.0, route.caption.y - height / 2.0);
-            self.put(format_args!(r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="{PAPER}"/>"#));
+            // A detour may turn round at its caption, and the frame shows that its two halves are one.
+            let frame = if arrow.stroke.is_detour() { arrow.stroke.colour() } else { "none" };
+            self.put(format_args!(
+                r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="4" fill="{PAPER}" stroke="{frame}" stroke-width="0.6"/>"#
+            ));
             self.text(&arrow.label, Point { y: y + 1.0, ..route.caption }, "middle", arrow.stroke.colour());
         }
         self.put(format_args!("</g>"));

@@ -133,6 +133,17 @@ pub fn views<'d>(document: &'d Document<'d>, flow: &Flow, lines: &LineIndex) -> 
 }
 
 impl View<'_> {
+    /// Roughly the bytes that its handoffs and items take to show. Many roles may each repeat the same long line.
+    pub fn bulk(&self) -> usize {
+        const ENTRY: usize = 64;
+        let exchanges =
+            self.receives.iter().chain(&self.hands_on).map(|one| one.words.raw.len() + ENTRY * one.with.len());
+        let detours = self.comes_back.iter().chain(&self.sends_back).map(|one| one.words.raw.len());
+        let items =
+            self.carried.first().zip(self.carried.last()).map(|(first, last)| last.span.end.abs_diff(first.span.start));
+        exchanges.chain(detours).sum::<usize>() + items.unwrap_or(0) as usize
+    }
+
     /// Compares as a run does. A role that is still a blank may be named without its angle brackets.
     pub fn is_called(&self, name: &str) -> bool {
         unbracketed(&self.role) == unbracketed(name)

@@ -34,8 +34,10 @@ struct News<'c, 'd> {
     incoming: Vec<Vec<Link>>,
     /// The two ends of each handoff between phases.
     handed: Set<(usize, usize)>,
-    /// A phase, and a role that one of its handoffs names as a destination.
+    /// A handoff, and a role that it names as a destination.
     addressed: Set<(usize, Option<usize>)>,
+    /// For each phase, those of these handoffs that it sends.
+    letters: Vec<Vec<usize>>,
     /// The phases that a counterparty hands something to.
     told_from_outside: Set<usize>,
 }
@@ -45,9 +47,13 @@ impl<'c, 'd> News<'c, 'd> {
         let mut incoming = vec![Vec::new(); cast.holders.len()];
         flow.forward.iter().for_each(|&link| incoming[link.to].push(link));
         let (mut addressed, mut told_from_outside) = (Set::default(), Set::default());
-        for handoff in &cast.document.handoffs {
-            for view in handoff.destinations.iter().filter_map(|&name| cast.outsider(name).view) {
-                addressed.extend(handoff.from.iter().map(|from| (from.index, Some(view))));
+        let mut letters = vec![Vec::new(); incoming.len()];
+        for (index, handoff) in cast.document.handoffs.iter().enumerate() {
+            let before = addressed.len();
+            let readers = handoff.destinations.iter().filter_map(|&name| cast.outsider(name).view);
+            addressed.extend(readers.map(|view| (index, Some(view))));
+            if addressed.len() > before {
+                handoff.from.iter().for_each(|from| letters[from.index].push(index));
             }
             if !handoff.counterparties.is_empty() {
                 told_from_outside.extend(handoff.to.iter().map(|to| to.index));
@@ -56,7 +62,7 @@ impl<'c, 'd> News<'c, 'd> {
         let links = flow.forward.iter().chain(&flow.returns);
         let handed =
             links.filter(|link| matches!(link.cause, Cause::Handoff(_))).map(|link| (link.from, link.to)).collect();
-        Self { cast, flow, incoming, handed, addressed, told_from_outside }
+        Self { cast, flow, incoming, handed, addressed, letters, told_from_outside }
     }
 
     /// Whether the role of `to` hears at first hand what happened at `from`.
@@ -64,7 +70,7 @@ impl<'c, 'd> News<'c, 'd> {
         let holders = &self.cast.holders;
         holders[from] == holders[to]
             || self.handed.contains(&(from, to))
-            || self.addressed.contains(&(from, holders[to]))
+            || self.letters[from].iter().any(|&handoff| self.addressed.contains(&(handoff, holders[to])))
     }
 
     fn carries(&self, link: &Link) -> bool {
