@@ -31,7 +31,7 @@ pub(super) fn check(document: &Document<'_>, findings: &mut Findings) {
     for mapping in document.extensions.iter().flat_map(|extension| &extension.mappings) {
         let after = document.phases[mapping.to.index].after.as_ref();
         if mapping.from.is_none() && after.is_some_and(|after| !after.trigger && after.kind != AfterKind::Unknown) {
-            let message = format!("`{}` does not come after the trigger, so it takes in no items", mapping.to.name);
+            let message = format!("`{}` does not have `after: trigger`, so it takes in no items", mapping.to.name);
             findings
                 .add(Rule::ItemNotTaken, mapping.to.span, message)
                 .help("pass the item on in a handoff and map from that, or add `trigger` to the phase's `after:`");

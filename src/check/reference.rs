@@ -14,7 +14,11 @@ pub(super) fn check(tree: &Tree<'_>, document: &Document<'_>, findings: &mut Fin
     if filled(Key::Owner).is_some() && filled(Key::Effective).is_some() {
         // Most likely somebody's own process, so its other parts are not held against it.
         findings
-            .add(Rule::FilledReference, id.span(), "this id is a reference process's, but there is an owner and a date")
+            .add(
+                Rule::FilledReference,
+                id.span(),
+                "`ref/` marks a reference process, which cannot have an owner and a date",
+            )
             .help("give it an id such as `team/slug`, or write `owner: <who>` and `effective: <date>`");
         return;
     }

@@ -115,7 +115,7 @@ fn amendments(tree: &Tree<'_>, document: &Document<'_>, findings: &mut Findings)
     let missing = (2..=version).find(|number| recorded.binary_search(number).is_err());
     if let Some(missing) = missing.filter(|_| findings.0.len() == reported) {
         let place = tree.heading(Section::Amendments).unwrap_or(id);
-        let message = format!("this document is at v{version}, but does not say what changed in v{missing}");
+        let message = format!("this document does not say what changed in v{missing}");
         findings
             .add(Rule::MissingAmendment, place.span(), message)
             .help(format!("under `amendments:`, add `v{missing} - what changed, and which debrief or run led to it`"));

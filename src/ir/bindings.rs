@@ -53,9 +53,18 @@ impl<'s> Lowering<'s, '_> {
         let is_open = self.tree.blanks.starting_at(grant.text.start) == Some(grant.text.span());
         let terms = || grant.terms.split(|term| matches!(term.kind, Kind::Comma | Kind::Semicolon));
         let is_access = |first: &Token<'_>| ACCESS.contains(&first.raw) || first.kind == Kind::Blank;
+        let is_bound = |first: &Token<'_>| matches!(first.raw, "cap" | "from" | "until");
         if !is_open && !terms().any(|term| term.first().is_some_and(is_access)) {
             let message = format!("nothing says what access a run has to {}", grant.text.quoted());
             self.findings.add(Rule::MissingAccess, opening(grant.text), message).help(GRANT_HELP);
+        } else if let Some(&[_, word]) = grant
+            .terms
+            .array_windows()
+            .find(|[mark, first]| mark.kind == Kind::Semicolon && !is_access(first) && !is_bound(first))
+        {
+            let message =
+                format!("a semicolon starts another grant, and {} is no kind of access", word.text().quoted());
+            self.findings.add(Rule::MissingAccess, word.span(), message).help(GRANT_HELP);
         }
         self.check_one_access(&grant.terms);
         let (mut bounds, mut caps) = (Vec::new(), Vec::new());
@@ -86,7 +95,7 @@ impl<'s> Lowering<'s, '_> {
                 self.findings
                     .add(Rule::JoinedAccess, first.span().to(second.span()), message)
                     .suggest(Some(format!("{}; {}", first.raw, second.raw)))
-                    .help("a semicolon parts two grants, so that it is clear which one a cap limits");
+                    .help("put a semicolon between them, so that it is clear which one a cap limits");
             }
         }
     }

@@ -67,7 +67,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
         if name.words().next().is_some_and(|first| is_title(first.raw)) {
             let lowered = |word: &str| if is_title(word) { word.to_lowercase() } else { word.to_owned() };
             self.findings
-                .add(Rule::CapitalisedName, name.span(), "the name of a process is written in lower case")
+                .add(Rule::CapitalisedName, name.span(), "the name of a process should be in lower case")
                 .suggest(Some(name.raw.split_inclusive(char::is_whitespace).map(lowered).collect::<String>()))
                 .help("a list of processes then reads as a list of work, and not of titles");
         }

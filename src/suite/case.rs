@@ -49,7 +49,7 @@ impl Case {
     pub fn read(path: &Path, text: &str) -> Result<Self, Box<Unread>> {
         let checked = check(text, FileKind::Test);
         let number = |span: Span| checked.lines().position(span.start).line;
-        let errors = checked.diagnostics().iter().filter(|found| found.is_error());
+        let errors = checked.blocking();
         let mut problems: Vec<_> = errors.map(|error| Problem::at(number(error.span), advice(error))).collect();
         let unread = |problems| {
             let name = checked.case().and_then(|case| Some(case.name.as_ref()?.value.clone()));

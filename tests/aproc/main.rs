@@ -7,6 +7,7 @@ mod check_ci;
 mod check_corpus;
 mod check_files;
 mod check_fix;
+mod check_form;
 mod check_library;
 mod check_mutations;
 mod check_plan;
