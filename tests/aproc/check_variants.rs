@@ -90,7 +90,7 @@ fn reading(checked: &Checked<'_>) -> Value {
             Value::Object(fields) => {
                 let is_document = fields.contains_key("text_digest");
                 fields.retain(|key, _| {
-                    !matches!(&**key, "span" | "start" | "end") && !(is_document && key.ends_with("digest"))
+                    !(matches!(&**key, "span" | "start" | "end") || is_document && key.ends_with("digest"))
                 });
                 fields.values_mut().for_each(plain);
             }
