@@ -244,6 +244,11 @@ impl<'s> Checked<'s> {
         self.text
     }
 
+    /// The document or the test case alone, as it stands in the file.
+    pub fn source(&self) -> Text<'s> {
+        self.block
+    }
+
     /// The document alone, with LF line ends: the bytes of the text digest.
     pub fn block(&self) -> std::borrow::Cow<'s, str> {
         digests::with_line_feeds(self.block.raw)

@@ -54,13 +54,23 @@ pub fn read_text(path: &Path) -> Result<String, ReadError> {
     read_bytes(path).and_then(|bytes| decode(&bytes)).map_err(|problem| ReadError { path: path.to_owned(), problem })
 }
 
+/// [`read_text`], for a stream such as standard input. `name` is what an error calls it.
+pub fn read_stream(stream: impl io::Read, name: &Path) -> Result<String, ReadError> {
+    let text = read_up_to_limit(stream, 0).and_then(|bytes| decode(&bytes));
+    text.map_err(|problem| ReadError { path: name.to_owned(), problem })
+}
+
 fn read_bytes(path: &Path) -> Result<Vec<u8>, Problem> {
     let file = File::open(path)?;
     let size =
         usize::try_from(file.metadata()?.len()).ok().filter(|&size| size <= MAX_BYTES).ok_or(Problem::TooLarge)?;
+    read_up_to_limit(file, size)
+}
+
+fn read_up_to_limit(stream: impl io::Read, size: usize) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::with_capacity(size + 1);
     // A pipe has no size to go by.
-    file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    stream.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MAX_BYTES { Err(Problem::TooLarge) } else { Ok(bytes) }
 }
 

@@ -1,11 +1,11 @@
 //! Replaces a case's stale digest, and no other byte of its file.
 
-use std::io::{self, Write as _};
-use std::path::Path;
-
-use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use std::io;
 
 use super::{Case, Error, Subject};
+use crate::author::fmt::with_digest;
+use crate::digest::Digest;
+use crate::files;
 use crate::store::at;
 
 /// Which of a document's two digests a case pins.
@@ -23,30 +23,14 @@ pub fn repin(case: &mut Case, subject: &Subject, pin: Pin) -> Result<bool, Error
         return Ok(false);
     }
     let digest = if pin == Pin::Text { subject.text_digest } else { subject.shape_digest };
-    rewrite(case, &digest.to_string()).map_err(at(&case.path))?;
+    rewrite(case, digest).map_err(at(&case.path))?;
     case.digest.value = digest;
     Ok(true)
 }
 
-fn rewrite(case: &Case, digest: &str) -> io::Result<()> {
-    // A link keeps pointing at the file.
-    let path = case.path.canonicalize()?;
-    let mut bytes = std::fs::read(&path)?;
-    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
-    let encoded = |text: &str| match encoding {
-        _ if encoding == UTF_8 => text.as_bytes().to_vec(),
-        _ if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-    };
-    let (text, span) = (encoding.decode(&bytes).0, case.digest_span.start as usize..case.digest_span.end as usize);
-    let old = text.get(span.clone()).filter(|old| old.parse().ok() == Some(case.digest.value));
-    let old = encoded(old.ok_or_else(|| io::Error::other("it changed while its digest was being updated"))?);
-    let start = mark + encoded(&text[..span.start]).len();
-    bytes.splice(start..start + old.len(), encoded(digest));
-
-    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    new.write_all(&bytes)?;
-    new.as_file().set_permissions(path.metadata()?.permissions())?;
-    new.as_file().sync_all()?;
-    new.persist(&path).map(drop).map_err(|failed| failed.error)
+fn rewrite(case: &Case, digest: Digest) -> io::Result<()> {
+    let text = files::read_text(&case.path).map_err(|error| io::Error::other(error.problem))?;
+    let text = with_digest(&text, case.digest_span, case.digest.value, digest)
+        .ok_or_else(|| io::Error::other("it changed while its digest was being updated"))?;
+    files::rewrite(&case.path, &text).map_err(|error| error.cause)
 }

@@ -35,7 +35,7 @@ pub(super) fn split(source: Text<'_>) -> Vec<Line<'_>> {
 }
 
 /// The width of a line's leading white space, and its length in bytes.
-fn indentation(line: &str) -> (u32, usize) {
+pub(crate) fn indentation(line: &str) -> (u32, usize) {
     let spaces = line.bytes().position(|byte| byte != b' ').unwrap_or(line.len());
     let rest = line[spaces..].chars().take_while(|character| character.is_whitespace());
     rest.fold((spaces as u32, spaces), |(width, length), space| {

@@ -32,6 +32,7 @@ pub use case::parse_case;
 pub use characters::moves_cursor;
 pub(crate) use errors::missing_colon;
 pub(crate) use keys::key_in_sentence;
+pub(crate) use lines::indentation;
 pub use text::{Spacing, Text};
 pub use token::{Kind, Token};
 pub use vocabulary::{Key, Section};
