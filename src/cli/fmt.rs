@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{Exit, Failure, input, print, print_error};
 use crate::author::fmt::{Pins, Refusal, format_checked};
 use crate::check::{Checked, FileKind, check};
-use crate::files;
 use crate::report::{self, printable};
+use crate::{files, settings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -171,9 +171,7 @@ fn difference(path: &Path, old: &str, new: &str) -> String {
 
 /// The folder whose test cases may be a document's: its workspace, or else its own.
 fn home_of_cases(document: &Path) -> Option<PathBuf> {
-    let document = document.canonicalize().ok()?;
-    let workspace = document.ancestors().skip(1).find(|folder| folder.join("aproc.toml").is_file());
-    workspace.or(document.parent()).map(Path::to_owned)
+    settings::locate(document).or_else(|| Some(document.canonicalize().ok()?.parent()?.to_owned()))
 }
 
 /// Those that still pin an old digest, because they were not among the paths or could not be changed.
@@ -190,7 +188,9 @@ fn warn_of_stale_cases(folders: &BTreeSet<PathBuf>, pins: &Pins) {
         }
     }
     if has_stale {
-        note("`aproc test --update-digest` re-pins them. Format a document together with its cases, and they follow it.");
+        note(
+            "`aproc test --update-digest` re-pins them. Format a document together with its cases, and they follow it.",
+        );
     }
 }
 

@@ -8,6 +8,7 @@ mod explain;
 mod flow;
 mod fmt;
 mod graph;
+#[cfg(feature = "runner")]
 mod init;
 mod input;
 mod ir;
@@ -45,6 +46,7 @@ enum Command {
     /// Turn a reference process into a team's own
     Adopt(adopt::Args),
     /// Start a workspace with a process that runs
+    #[cfg(feature = "runner")]
     Init(init::Args),
     /// Say whether a process can finish, what it can cost, and which gates guard each phase
     Flow(flow::Args),
@@ -101,6 +103,7 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Fmt(args) => fmt::run(&args),
         Command::Adopt(args) => adopt::run(&args),
+        #[cfg(feature = "runner")]
         Command::Init(args) => init::run(&args),
         Command::Flow(args) => flow::run(&args),
         Command::Diff(args) => diff::run(&args),
@@ -141,4 +144,9 @@ pub fn print_error(message: impl Display) {
 
 pub fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// `text` as one word of a command that a person may paste into a shell.
+fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| printable(text).into_owned(), Into::into)
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::check::FileKind;
 use crate::syntax::MAX_BYTES;
 
-pub use rewrite::{WriteError, rewrite};
+pub use rewrite::{WriteError, create, ensure_creatable, rewrite};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {}: {problem}", path.display())]

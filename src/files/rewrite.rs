@@ -1,5 +1,6 @@
-//! Replaces a file's text.
+//! Replaces a file's text, or makes a new file.
 
+use std::fs::File;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
@@ -38,4 +39,23 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     new.as_file().set_permissions(metadata.permissions())?;
     new.as_file().sync_all()?;
     new.persist(&path).map(drop).map_err(|failed| failed.error)
+}
+
+/// Makes a new file, in UTF-8. It never replaces one, and never follows a link.
+pub fn create(path: &Path, text: &str) -> Result<(), WriteError> {
+    let write = |mut file: File| {
+        file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).inspect_err(|_| _ = std::fs::remove_file(path))
+    };
+    File::create_new(path).and_then(write).map_err(|cause| match cause.kind() {
+        io::ErrorKind::AlreadyExists => {
+            WriteError { path: path.to_owned(), cause: io::Error::other("it exists already, and is never overwritten") }
+        }
+        _ => WriteError { path: path.to_owned(), cause },
+    })
+}
+
+/// Whether [`create`] would succeed just now.
+pub fn ensure_creatable(path: &Path) -> Result<(), WriteError> {
+    create(path, "")?;
+    std::fs::remove_file(path).map_err(|cause| WriteError { path: path.to_owned(), cause })
 }

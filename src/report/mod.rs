@@ -27,6 +27,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.chars().map(shown).collect())
 }
 
+/// The message, and then what was probably meant or how to repair it.
+pub fn advice(diagnostic: &Diagnostic) -> String {
+    let guess = diagnostic.suggestion.as_ref().map(|meant| format!("did you mean `{meant}`?"));
+    let hint = guess.or_else(|| diagnostic.help.clone()).map_or(String::new(), |hint| format!("; {hint}"));
+    format!("{}{hint}", diagnostic.message)
+}
+
 /// `path:line:column: message`.
 pub fn one_line(path: &str, checked: &Checked<'_>, diagnostic: &Diagnostic) -> String {
     let Position { line, column } = checked.position(diagnostic);

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::Problem;
 use super::answer::Answer;
 use crate::check::{FileKind, check};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Span;
 use crate::digest::Digest;
 use crate::ir::case::{self as ir, Given};
+use crate::report::advice;
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -115,10 +116,4 @@ impl Expectation {
             Self::Prose(words) => words.clone(),
         }
     }
-}
-
-fn advice(error: &Diagnostic) -> String {
-    let guess = error.suggestion.as_ref().map(|meant| format!("did you mean `{meant}`?"));
-    let hint = guess.or_else(|| error.help.clone()).map_or(String::new(), |hint| format!("; {hint}"));
-    format!("{}{hint}", error.message)
 }

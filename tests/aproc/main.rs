@@ -24,6 +24,7 @@ mod explain;
 mod flow;
 mod fmt;
 mod graph;
+#[cfg(feature = "runner")]
 mod init;
 mod ir;
 mod layers;

@@ -95,18 +95,12 @@ fn text_piped_to_a_run_answers_nothing() {
 
 #[test]
 fn at_a_terminal_a_person_is_asked_at_their_own_gates() {
-    use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
     let site = gated(&format!("until [ -e go ]; do sleep 0.01; done; {WORKER}"));
-    let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-    grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
-    let side = || {
-        std::fs::File::options().read(true).write(true).open(ptsname(&terminal, []).unwrap().to_str().unwrap()).unwrap()
-    };
+    let (mut terminal, side) = crate::support::terminal();
     let mut command = program();
     command.args(["run", "p.process.txt", "--as", "eve"]).current_dir(site.root());
     let mut child = command.env("TERM", "xterm").stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
     drop(command);
-    let mut terminal = std::fs::File::from(terminal);
     terminal.write_all(b"yes\n").unwrap();
     site.write("go", "");
     // Reads up to `expected` and the prompt after it, and then types.

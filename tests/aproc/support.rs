@@ -33,6 +33,15 @@ pub fn aproc(folder: &Path, args: &[&str]) -> Output {
     }
 }
 
+/// A pseudo-terminal, and a way to open the side that a program is given.
+pub fn terminal() -> (std::fs::File, impl Fn() -> std::fs::File) {
+    use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+    let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
+    let name = ptsname(&terminal, []).unwrap().into_string().unwrap();
+    (terminal.into(), move || std::fs::File::options().read(true).write(true).open(&name).unwrap())
+}
+
 pub fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {

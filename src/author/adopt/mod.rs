@@ -1,1 +1,90 @@
-//! What `aproc adopt` works out.
+//! Turns a reference process into a team's own. Every value in the result comes from an answer.
+
+mod answers;
+mod questions;
+mod template;
+mod trial;
+mod wording;
+
+use crate::author::fmt::{self, Refusal};
+use crate::check::{Checked, FileKind, Kind, check};
+
+pub use answers::AnswersError;
+pub use questions::{Name, Question, Topic};
+pub use wording::LEVELS;
+
+use questions::Slot;
+use trial::Reading;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is not a reference process, whose `owner:` and `effective:` are both blanks")]
+    NotAReference,
+    #[error("it has no `{0}:` line")]
+    Incomplete(&'static str),
+    #[error(transparent)]
+    Unreadable(#[from] Refusal),
+}
+
+/// A reference process, and the answers that it has been given so far.
+pub struct Adoption {
+    /// The document as it will read, but for its blanks.
+    template: String,
+    /// The last part of its id.
+    slug: String,
+    questions: Vec<Question>,
+    /// The blanks of the template, in order.
+    slots: Vec<Slot>,
+    /// How the template reads with no answers.
+    baseline: Reading,
+    /// One for each question.
+    answers: Vec<Option<String>>,
+}
+
+impl Adoption {
+    pub fn of(reference: &Checked<'_>) -> Result<Self, Error> {
+        let block = fmt::format(&reference.block(), FileKind::Document)?;
+        if reference.kind() != Kind::Reference {
+            return Err(Error::NotAReference);
+        }
+        let (template, slug) = template::from_reference(&block)?;
+        let (questions, slots) = questions::find(&template);
+        let answers = vec![None; questions.len()];
+        let mut adoption = Self { template, slug, questions, slots, baseline: Reading::default(), answers };
+        adoption.baseline = Reading::of(&adoption.filled().text).0;
+        Ok(adoption)
+    }
+
+    pub fn slug(&self) -> &str {
+        &self.slug
+    }
+
+    /// In the order of the document. Other methods take an index into these.
+    pub fn questions(&self) -> &[Question] {
+        &self.questions
+    }
+
+    pub fn unanswered(&self) -> impl Iterator<Item = usize> {
+        (0..self.questions.len()).filter(|&question| self.answers[question].is_none())
+    }
+
+    /// Takes an answer, or says why it cannot stand where its blank does.
+    pub fn answer(&mut self, question: usize, answer: &str) -> Result<(), String> {
+        let answer = trial::tidy(&self.questions[question], answer)?;
+        self.try_answers(&[(question, answer)])
+    }
+
+    /// The adopted document in the standard layout. `None` while a question is unanswered.
+    pub fn document(&self) -> Option<String> {
+        let text = self.unanswered().next().is_none().then(|| self.filled().text)?;
+        Some(fmt::format(&text, FileKind::Document).unwrap_or(text))
+    }
+
+    /// The adopted document on the reference's own page, if it has one, or else alone in a fenced block.
+    pub fn page(&self, reference: &Checked<'_>) -> Option<String> {
+        let document = self.document()?;
+        let page = fmt::with_block(reference.text(), reference.source(), &document);
+        let holds_it = check(&page, FileKind::Page).document().is_some();
+        Some(if holds_it { page } else { format!("```\n{document}```\n") })
+    }
+}

@@ -82,6 +82,11 @@ pub(super) fn lay_out<'s>(source: Text<'s>, tree: &Tree<'s>, document: &Document
     writer.sheet.finish()
 }
 
+/// The text of each header field, heading and entry, in the order of the file.
+pub fn entries<'s>(source: Text<'s>, tree: &Tree<'s>) -> Vec<Text<'s>> {
+    parts(source, tree, &[]).into_iter().map(|(text, _)| text).collect()
+}
+
 /// Everything that the tree holds, in the order of the file.
 fn parts<'t, 's>(source: Text<'s>, tree: &'t Tree<'s>, doubts: &[u32]) -> Vec<(Text<'s>, Part<'t, 's>)> {
     let mut parts: Vec<(Text<'s>, Part<'t, 's>)> = Vec::new();
@@ -146,19 +151,22 @@ impl<'s> Writer<'_, 's> {
 
     fn header(&mut self, text: Text<'s>, field: &Field<'s>, previous: Option<&(Text<'s>, Part<'_, 's>)>) {
         let is_kept = self.is_in_doubt(text);
-        let words = if is_kept { words::as_written(text) } else { fields::keyed(text, field, Key::HEADER, self.blanks) };
+        let words =
+            if is_kept { words::as_written(text) } else { fields::keyed(text, field, Key::HEADER, self.blanks) };
         let follows = match previous {
             Some((before, Part::Header(field))) if self.sheet.is_next(text) && !self.is_in_doubt(*before) => field.key,
             _ => None,
         };
-        let is_paired =
-            matches!((follows, field.key), (Some(Key::Process), Some(Key::Id)) | (Some(Key::Owner), Some(Key::Effective)));
+        let is_paired = matches!(
+            (follows, field.key),
+            (Some(Key::Process), Some(Key::Id)) | (Some(Key::Owner), Some(Key::Effective))
+        );
         if is_paired && self.sheet.beside(&words, HEADER_COLUMN) {
             return self.sheet.pass(text);
         }
         // After a note, an indented line would be more of the note.
-        let is_under_trigger = matches!(field.key, Some(Key::Carries | Key::Watch))
-            && (follows.is_some() || self.sheet.is_indented(text));
+        let is_under_trigger =
+            matches!(field.key, Some(Key::Carries | Key::Watch)) && (follows.is_some() || self.sheet.is_indented(text));
         self.sheet.open(text, if is_under_trigger { VALUE_COLUMN } else { 0 });
         self.sheet.fill(&words, fields::hang(&self.sheet, text, field));
     }
@@ -195,7 +203,8 @@ impl<'s> Writer<'_, 's> {
         let end = route.fields.first().map_or(route.text.end(), |field| field.label.start);
         let prose_start = route.words.map_or(end, |words| words.start);
         let cuts = [route.text.start, sender.text.end(), receiver.text.start, prose_start];
-        let mut words: Vec<_> = cuts.windows(2).flat_map(|cut| fields::glued(route.text.between(cut[0], cut[1]))).collect();
+        let mut words: Vec<_> =
+            cuts.windows(2).flat_map(|cut| fields::glued(route.text.between(cut[0], cut[1]))).collect();
         for index in 1..words.len() {
             let (previous, word) = (words[index - 1].text, words[index].text);
             if matches!(previous.raw, "+" | "/") || word.raw.starts_with('[') {

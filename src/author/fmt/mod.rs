@@ -10,10 +10,11 @@ mod words;
 use serde_json::Value;
 
 use crate::check::{Checked, FileKind, check};
-use crate::diagnostic::{Diagnostic, Findings, Rule, Span};
+use crate::diagnostic::{Diagnostic, Findings, Rule};
 use crate::report;
 use crate::syntax::{Text, parse_case, parse_document};
 
+pub(super) use document::entries;
 pub use pins::{Pins, with_digest};
 
 /// Why a file is left as it is.
@@ -32,8 +33,15 @@ pub fn format(text: &str, kind: FileKind) -> Result<String, Refusal> {
 
 /// [`format`], for a file that has been checked as `kind` already.
 pub fn format_checked(checked: &Checked<'_>, kind: FileKind) -> Result<String, Refusal> {
-    let (text, block) = (checked.text(), checked.source());
-    let laid_out = lay_out(checked)?;
+    let formatted = with_block(checked.text(), checked.source(), &lay_out(checked)?);
+    if formatted == checked.text() || means_the_same(checked, &check(&formatted, kind)) {
+        return Ok(formatted);
+    }
+    Err(checked.blocking().next().map_or(Refusal::WouldChangeMeaning, mistake))
+}
+
+/// `text` with the lines of `laid_out` in place of `block`, and its line endings on them.
+pub(super) fn with_block(text: &str, block: Text<'_>, laid_out: &str) -> String {
     let (before, after) = (&text[..block.start as usize], &text[block.end() as usize..]);
     let is_fenced = before.contains(['\n', '\r']);
     // A block in a list has to stay as deep as its fence.
@@ -45,10 +53,7 @@ pub fn format_checked(checked: &Checked<'_>, kind: FileKind) -> Result<String, R
         formatted.extend([if line.is_empty() { "" } else { margin }, line, ending]);
     }
     formatted.push_str(after);
-    if formatted == text || means_the_same(checked, &check(&formatted, kind)) {
-        return Ok(formatted);
-    }
-    Err(checked.blocking().next().map_or(Refusal::WouldChangeMeaning, mistake))
+    formatted
 }
 
 /// The document or the test case alone, at the left margin and with LF line ends.
@@ -108,17 +113,8 @@ fn means_the_same(one: &Checked<'_>, other: &Checked<'_>) -> bool {
 fn meaning(checked: &Checked<'_>) -> Option<Value> {
     let mut ir: Value = serde_json::from_str(&report::json::ir(checked).ok()??).ok()?;
     ir.as_object_mut()?.retain(|name, _| !name.ends_with("digest"));
-    let span = serde_json::to_value(Span::default()).ok()?;
-    let mut values = vec![&mut ir];
-    while let Some(value) = values.pop() {
-        match value {
-            Value::Array(items) => values.extend(items),
-            Value::Object(parts) => {
-                parts.retain(|name, part| !(part.is_number() && span.get(name).is_some()));
-                values.extend(parts.values_mut());
-            }
-            _ => {}
-        }
-    }
+    // Blanks are bare spans.
+    ir["blanks"] = ir["blanks"].as_array().map(Vec::len).into();
+    report::json::forget_spans(&mut ir);
     Some(ir)
 }

@@ -16,6 +16,8 @@ use clap::Subcommand;
 
 use super::{Exit, Failure};
 
+pub(super) use place::{Speaker, account};
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Start a run, and carry it as far as it can go

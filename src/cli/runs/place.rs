@@ -58,12 +58,16 @@ impl Speaker {
         if let Some(agent) = enclosing_job(&workspace.state_folder()) {
             return Ok(Sender { name: agent.into(), identified: Identified::Job });
         }
-        let account = account();
-        let name = self.name.as_ref().unwrap_or(&account);
+        let name = workspace.directory.spelling(&self.name()?);
+        Ok(Sender { name, identified: Identified::Account(account().into()) })
+    }
+
+    pub fn name(&self) -> Result<String, Failure> {
+        let name = self.name.clone().unwrap_or_else(account);
         if name.trim().is_empty() || name.len() > 320 || name.contains(char::is_control) {
             return Err(Failure::new(Exit::Unusable, "`--as` takes a name: one line of at most 320 bytes"));
         }
-        Ok(Sender { name: workspace.directory.spelling(name), identified: Identified::Account(account.into()) })
+        Ok(name)
     }
 }
 
