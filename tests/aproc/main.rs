@@ -23,6 +23,7 @@ mod diff;
 mod explain;
 mod flow;
 mod fmt;
+mod fmt_command;
 mod graph;
 #[cfg(feature = "runner")]
 mod init;

@@ -6,6 +6,8 @@ mod template;
 mod trial;
 mod wording;
 
+use std::collections::HashMap;
+
 use crate::author::fmt::{self, Refusal};
 use crate::check::{Checked, FileKind, Kind, check};
 
@@ -35,6 +37,8 @@ pub struct Adoption {
     questions: Vec<Question>,
     /// The blanks of the template, in order.
     slots: Vec<Slot>,
+    /// The question for each blank that means the same wherever it stands.
+    things: HashMap<String, usize>,
     /// How the template reads with no answers.
     baseline: Reading,
     /// One for each question.
@@ -50,7 +54,9 @@ impl Adoption {
         let (template, slug) = template::from_reference(&block)?;
         let (questions, slots) = questions::find(&template);
         let answers = vec![None; questions.len()];
-        let mut adoption = Self { template, slug, questions, slots, baseline: Reading::default(), answers };
+        let things = questions.iter().enumerate().filter(|(_, question)| question.names_one_thing);
+        let things = things.map(|(index, question)| (question.blank.clone(), index)).collect();
+        let mut adoption = Self { template, slug, questions, slots, things, baseline: Reading::default(), answers };
         adoption.baseline = Reading::of(&adoption.filled().text).0;
         Ok(adoption)
     }

@@ -47,15 +47,12 @@ impl Adoption {
     }
 
     fn blank_with_answers(&self, question: usize) -> String {
-        let blank = self.questions[question].blank.clone();
-        if !blank[1..].contains('<') {
-            return blank;
-        }
-        let known = self.questions.iter().zip(&self.answers).filter(|(other, _)| other.names_one_thing);
-        known.fold(blank, |blank, (inner, answer)| match answer {
-            Some(answer) if inner.blank != blank => blank.replace(&inner.blank, answer),
-            _ => blank,
-        })
+        let shown = |part: &str| {
+            let (before, inner) = part.split_at(part.rfind('<')?);
+            let other = *self.things.get(inner).filter(|&&other| other != question)?;
+            Some(format!("{before}{}", self.answers[other].as_ref()?))
+        };
+        self.questions[question].blank.split_inclusive('>').map(|part| shown(part).unwrap_or(part.into())).collect()
     }
 
     fn with_answers(&self, span: Span) -> String {

@@ -103,7 +103,7 @@ fn is_misread_first(previous: Text<'_>, rest: &[Word<'_>], keys: &[Key]) -> bool
         || Key::among(&word.raw[..bare(word)], keys).is_some()
         || matches!((word.raw, next.raw), ("fed", "by:") | ("not", "before:") | (_, ":"))
         || is_dash(word)
-        || is_dash(next) && is_form()
+        || is_dash(next) && (keys.contains(&Key::Carries) || is_form())
         || keys.contains(&Key::Carries) && matches!(&previous.raw[..bare(previous)], "required" | "optional")
 }
 
