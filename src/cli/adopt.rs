@@ -33,7 +33,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit, Failure> {
     let text = files::read_text(&args.reference)?;
     let (name, reference) = (args.reference.to_string_lossy(), check(&text, FileKind::of(&args.reference)));
-    let mut adoption = Adoption::of(&reference).map_err(|error| {
+    let kind = args.output.as_deref().map(FileKind::of).filter(|&kind| kind == FileKind::Page);
+    let kind = kind.unwrap_or(FileKind::Document);
+    let mut adoption = Adoption::of(&reference, kind).map_err(|error| {
         let (exit, cause) = match (&error, reference.blocking().next()) {
             (Error::Unreadable(Refusal::Mistake(_)), Some(found)) => {
                 (Exit::Failed, format!("\n{}", report::one_line(&name, &reference, found)))
@@ -64,9 +66,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
         Some(path) if !args.ask => refuse_missing(&adoption, path).map(|()| None)?,
         _ => interview::hold(&mut adoption, &output.with_file_name(stem), args)?,
     };
-    let kind = if FileKind::of(&output) == FileKind::Page { FileKind::Page } else { FileKind::Document };
-    let adopted = if kind == FileKind::Page { adoption.page(&reference) } else { adoption.document() };
-    let adopted = adopted.ok_or_else(|| Failure::new(Exit::Failed, "a question has no answer"))?;
+    let adopted = adoption.document().ok_or_else(|| Failure::new(Exit::Failed, "a question has no answer"))?;
     if is_file {
         files::create(&output, &adopted)?
     } else {

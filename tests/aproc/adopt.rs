@@ -59,7 +59,7 @@ const ANSWERS: &[(&str, &str)] = &[
 ];
 
 fn adoption(text: &str) -> Adoption {
-    Adoption::of(&check(text, FileKind::Document)).unwrap()
+    Adoption::of(&check(text, FileKind::Document), FileKind::Document).unwrap()
 }
 
 fn names(adoption: &Adoption) -> Vec<String> {
@@ -124,8 +124,8 @@ fn every_real_reference_is_adopted_with_no_new_fault() {
         if reference.kind() != Kind::Reference {
             continue;
         }
-        let mut adoption = Adoption::of(&reference).unwrap();
-        let mut blank = Adoption::of(&reference).unwrap();
+        let mut adoption = Adoption::of(&reference, FileKind::Page).unwrap();
+        let mut from_file = Adoption::of(&reference, FileKind::Document).unwrap();
         for index in 0..adoption.questions().len() {
             let (question, hints) = (&adoption.questions()[index], adoption.hints(index).join(" "));
             let answer = match question.topic {
@@ -133,17 +133,21 @@ fn every_real_reference_is_adopted_with_no_new_fault() {
                 Topic::Effective => "2027-02-01".into(),
                 Topic::Level => "supervised".into(),
                 Topic::Time | Topic::Cadence => "3 days".into(),
-                Topic::Roster => "every role is held by our own staff".into(),
+                Topic::Roster => format!("these are held by our staff - {}", hints.split_once("Roles: ").unwrap().1),
                 _ if hints.contains("`none`") => "none".into(),
                 _ if question.blank == "<who published it>" => "publisher.example".into(),
                 _ => format!("choice number {index}"),
             };
             let name = question.name.to_string();
-            adoption.answer(index, &answer).unwrap_or_else(|why| panic!("{}: {name}: {why}", path.display()));
+            let Err(why) = adoption.answer(index, &answer) else { continue };
+            // A page's table may name roles that own no phase.
+            assert!(why.lines().all(|line| line.contains("in the table")), "{}: {name}: {why}", path.display());
+            let roles: Vec<_> = why.lines().filter_map(|line| line.split('`').nth(1)).collect();
+            adoption.answer(index, &format!("{answer} So are {}.", roles.join(", "))).unwrap();
         }
-        blank.read_answers(&adoption.answers_file()).unwrap();
-        assert_eq!(blank.document(), adoption.document());
-        for (text, kind) in [(adoption.document(), FileKind::Document), (adoption.page(&reference), FileKind::Page)] {
+        from_file.read_answers(&adoption.answers_file()).unwrap();
+        assert!(adoption.document().unwrap().contains(&from_file.document().unwrap()));
+        for (text, kind) in [(from_file.document(), FileKind::Document), (adoption.document(), FileKind::Page)] {
             let text = text.unwrap();
             let checked = check(&text, kind);
             let header = &checked.document().unwrap().0.header;

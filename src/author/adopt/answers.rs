@@ -9,7 +9,7 @@ use super::{Adoption, LEVELS, Name, Topic, trial};
 use crate::diagnostic::wording::slips;
 
 /// Each refused answer takes several checks of the document to find, so the search stops here.
-const MOST_REFUSALS: usize = 20;
+pub(super) const MOST_REFUSALS: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AnswersError {

@@ -1,6 +1,7 @@
 //! Turns a reference process into a team's own. Every value in the result comes from an answer.
 
 mod answers;
+mod page;
 mod questions;
 mod template;
 mod trial;
@@ -9,12 +10,13 @@ mod wording;
 use std::collections::HashMap;
 
 use crate::author::fmt::{self, Refusal};
-use crate::check::{Checked, FileKind, Kind, check};
+use crate::check::{Checked, FileKind, Kind};
 
 pub use answers::AnswersError;
 pub use questions::{Name, Question, Topic};
 pub use wording::LEVELS;
 
+use page::Page;
 use questions::Slot;
 use trial::Reading;
 
@@ -41,12 +43,14 @@ pub struct Adoption {
     things: HashMap<String, usize>,
     /// How the template reads with no answers.
     baseline: Reading,
+    page: Option<Page>,
     /// One for each question.
     answers: Vec<Option<String>>,
 }
 
 impl Adoption {
-    pub fn of(reference: &Checked<'_>) -> Result<Self, Error> {
+    /// `output` is what the result will be. As a page, it keeps the reference's own page, if there is one.
+    pub fn of(reference: &Checked<'_>, output: FileKind) -> Result<Self, Error> {
         let block = fmt::format(&reference.block(), FileKind::Document)?;
         if reference.kind() != Kind::Reference {
             return Err(Error::NotAReference);
@@ -56,8 +60,11 @@ impl Adoption {
         let answers = vec![None; questions.len()];
         let things = questions.iter().enumerate().filter(|(_, question)| question.names_one_thing);
         let things = things.map(|(index, question)| (question.blank.clone(), index)).collect();
-        let mut adoption = Self { template, slug, questions, slots, things, baseline: Reading::default(), answers };
-        adoption.baseline = Reading::of(&adoption.filled().text).0;
+        let mut adoption =
+            Self { template, slug, questions, slots, things, baseline: Reading::default(), page: None, answers };
+        let unanswered = adoption.filled().text;
+        adoption.baseline = Reading::of(&unanswered).0;
+        adoption.page = (output == FileKind::Page).then(|| Page::of(reference, &unanswered));
         Ok(adoption)
     }
 
@@ -80,17 +87,10 @@ impl Adoption {
         self.try_answers(&[(question, answer)])
     }
 
-    /// The adopted document in the standard layout. `None` while a question is unanswered.
+    /// The adopted document in the standard layout, on its page if that is kept. `None` while a question is unanswered.
     pub fn document(&self) -> Option<String> {
         let text = self.unanswered().next().is_none().then(|| self.filled().text)?;
-        Some(fmt::format(&text, FileKind::Document).unwrap_or(text))
-    }
-
-    /// The adopted document on the reference's own page, if it has one, or else alone in a fenced block.
-    pub fn page(&self, reference: &Checked<'_>) -> Option<String> {
-        let document = self.document()?;
-        let page = fmt::with_block(reference.text(), reference.source(), &document);
-        let holds_it = check(&page, FileKind::Page).document().is_some();
-        Some(if holds_it { page } else { format!("```\n{document}```\n") })
+        let text = fmt::format(&text, FileKind::Document).unwrap_or(text);
+        Some(self.page.as_ref().map(|page| page.around(&text)).unwrap_or(text))
     }
 }

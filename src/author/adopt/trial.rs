@@ -32,16 +32,16 @@ pub(super) struct Reading {
     blanks: usize,
     /// How many phases each `after:` names, where no blank stands for one.
     sources: Vec<Option<usize>>,
-    faults: BTreeMap<Rule, usize>,
+    faults: Faults,
 }
+
+/// How often each rule is broken.
+pub(super) type Faults = BTreeMap<Rule, usize>;
 
 impl Reading {
     pub fn of(text: &str) -> (Self, Checked<'_>) {
         let (checked, source) = (check(text, FileKind::Document), Text::whole(text));
-        let mut reading = Self::default();
-        for fault in checked.diagnostics().iter().filter(|&found| is_fault(found)) {
-            *reading.faults.entry(fault.rule).or_default() += 1;
-        }
+        let mut reading = Self { faults: count_faults(&checked), ..Self::default() };
         let Some((document, _)) = checked.document() else { return (reading, checked) };
         let tree = parse_document(source, &mut Findings::default());
         let routes = || tree.handoffs.iter().chain(&tree.deviations);
@@ -60,8 +60,18 @@ impl Reading {
     }
 }
 
-fn is_fault(found: &Diagnostic) -> bool {
-    found.rule != Rule::OpenBlank && (found.is_error() || MISREADINGS.contains(&found.rule))
+pub(super) fn count_faults(checked: &Checked<'_>) -> Faults {
+    let is_fault =
+        |found: &&Diagnostic| found.rule != Rule::OpenBlank && (found.is_error() || MISREADINGS.contains(&found.rule));
+    let mut faults = Faults::new();
+    checked.diagnostics().iter().filter(is_fault).for_each(|fault| *faults.entry(fault.rule).or_default() += 1);
+    faults
+}
+
+/// The diagnostics of each rule that is broken more often than `before`.
+pub(super) fn new_faults<'c>(checked: &'c Checked<'_>, before: &Faults) -> Vec<&'c Diagnostic> {
+    let now = count_faults(checked);
+    checked.diagnostics().iter().filter(|found| now.get(&found.rule) > before.get(&found.rule)).collect()
 }
 
 /// The answer as it will be written.
@@ -121,10 +131,9 @@ impl Adoption {
         let ((reading, checked), baseline) = (Reading::of(&filled.text), &self.baseline);
         let answer_at = |at: u32| filled.answers.get(filled.answers.partition_point(|answer| answer.end <= at));
         let starts_inside = |&mark: &u32| answer_at(mark).is_some_and(|answer| answer.start < mark);
-        let is_new = |found: &&Diagnostic| reading.faults.get(&found.rule) > baseline.faults.get(&found.rule);
         let is_in_answer =
             |found: &&Diagnostic| answer_at(found.span.start).is_some_and(|it| it.start < found.span.end);
-        let mut new = checked.diagnostics().iter().filter(is_new);
+        let mut new = new_faults(&checked, &baseline.faults).into_iter();
         let fault = new.clone().find(is_in_answer).or_else(|| new.next());
         let marks = reading.marks.len() + filled.keys_removed;
         let names_more = |(now, before): (&Option<usize>, &Option<usize>)| before.is_some() && now > before;
@@ -141,7 +150,7 @@ impl Adoption {
         } else if reading.sources.iter().zip(&baseline.sources).any(names_more) {
             Err("it names a phase, which would change the order of the work; use other words".into())
         } else {
-            Ok(())
+            self.page.as_ref().map_or(Ok(()), |page| page.judge(&filled.text))
         }
     }
 }
