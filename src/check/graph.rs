@@ -13,7 +13,7 @@ pub(crate) type Arc = (usize, usize);
 pub(crate) struct Order<'a> {
     arcs: &'a [Arc],
     /// Each phase's place in an order that all arcs follow.
-    place: Vec<usize>,
+    pub place: Vec<usize>,
 }
 
 /// Orders the phases, or gives one shortest cycle from each knot, as indices into `arcs`.

@@ -2,10 +2,12 @@
 
 mod activities;
 mod colons;
+pub mod course;
 mod digests;
 mod document;
 mod flow;
 pub(crate) mod graph;
+pub mod jumps;
 mod lower;
 mod phases;
 mod reference;
@@ -156,6 +158,7 @@ fn process<'s>(block: Text<'s>, findings: &mut Findings) -> Content<'s> {
     let document = ir::lower(&tree, findings);
     document::check(block, &tree, &document, findings);
     let flow = flow::check(&document, findings);
+    jumps::check(&document, &flow, findings);
     Content::Process(Box::new(document), flow)
 }
 

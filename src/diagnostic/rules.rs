@@ -197,6 +197,7 @@ rules! {
     BadAmendment         "bad-amendment"          "18.3"  Warning,
     KeyInSentence        "key-in-sentence"        "6.1"   Warning,
     OnCall               "on-call"                "6.5"   Warning,
+    PassesOverGate       "passes-over-gate"       "6.7.1" Warning,
     PossibleSlip         "possible-slip"          "6.5"   Warning,
     UnnamedMoment        "unnamed-moment"         "6.6"   Warning,
     UnreadHolder         "unread-holder"          "10.1"  Warning,

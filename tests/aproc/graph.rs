@@ -133,7 +133,7 @@ fn each_kind_of_arrow_joins_the_right_boxes() {
         "retest > decide-recall: evidence if it ran",
         "count-returns > trace-batch: strays",
         "check-notice > draft-notice: reword limit 2",
-        "from any phase > publish-notice: someone-is-ill",
+        "from any phase > decide-recall: someone-is-ill",
         "COUNTERPARTY retail buyer (person) > close-recall: shelf-check",
         "close-recall > DESTINATION the food regulator: the closing report",
         "close-recall > GOAL every pack of the batch accounted for, and the regulator told:",

@@ -42,7 +42,7 @@ fn the_owner_sees_the_choices_and_the_gates_that_fall_to_it() {
     };
     assert_eq!(column("approves", "phase"), ["decide-recall", "check-notice", "close-recall"]);
     assert_eq!(column("approves", "if_agent_holds"), [json!(null), json!("counsel"), json!(null)]);
-    assert_eq!(column("decides", "phase"), ["offer-refunds", "draft-notice", "publish-notice", "trace-batch"]);
+    assert_eq!(column("decides", "phase"), ["offer-refunds", "draft-notice", "decide-recall", "trace-batch"]);
     assert_eq!(column("does", "by"), [json!("two working days"), json!(null)]);
 }
 
