@@ -1,10 +1,109 @@
 //! `aproc flow`.
 
-use super::{Exit, Failure};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{Exit, Failure, input, print, print_error};
+use crate::author::flow::{Analysis, Ending, analyse, to_text};
+use crate::check::{Checked, Kind};
+use crate::diagnostic::Rule;
+use crate::report::{json, printable};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Documents, or folders of them [default: the current folder]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print the answers as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: &Args) -> Result<Exit, Failure> {
-    Err(Failure::new(Exit::Unusable, "this command is not built yet"))
+#[derive(Serialize)]
+struct Answers<'a> {
+    path: &'a str,
+    id: Option<String>,
+    version: Option<u32>,
+    can_deadlock: bool,
+    /// Each ring of phases that wait for each other, in words.
+    rings: Vec<&'a str>,
+    may_end: bool,
+    must_end: bool,
+    #[serde(flatten)]
+    analysis: Option<Analysis<'a>>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    files: Vec<&'a RawValue>,
+    /// Why each other file has no answer.
+    unanswered: Vec<&'a str>,
+}
+
+pub fn run(args: &Args) -> Result<Exit, Failure> {
+    let (outcomes, unreadable) = input::each_file(&args.paths, |path, checked| {
+        let is_passed_over = checked.kind() == Kind::Test && !args.paths.iter().any(|named| named == path);
+        (!is_passed_over).then(|| answer(path, &checked, args.json))
+    });
+    let (mut answers, mut failures) = (Vec::new(), Vec::from_iter(unreadable.into_iter().map(Failure::from)));
+    for outcome in outcomes.into_iter().flatten() {
+        match outcome {
+            Ok(answer) => answers.push(answer),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    if answers.is_empty() && failures.is_empty() {
+        return Err(Failure::new(Exit::Unusable, "found no process"));
+    }
+    let texts = answers.iter().map(|(text, _)| text.as_str());
+    if args.json {
+        let files = texts.map(serde_json::from_str).collect::<Result<_, _>>()?;
+        print(json::to_text(&Report {
+            files,
+            unanswered: failures.iter().map(|failure| &*failure.message).collect(),
+        })?)?;
+    } else {
+        print(texts.collect::<Vec<_>>().join("\n"))?;
+    }
+    failures.iter().for_each(|failure| print_error(&failure.message));
+    let exits = answers.iter().map(|&(_, exit)| exit).chain(failures.iter().map(|failure| failure.exit));
+    Ok(exits.max_by_key(|&exit| exit as u8).unwrap_or(Exit::Clean))
+}
+
+fn answer(path: &Path, checked: &Checked<'_>, as_json: bool) -> Result<(String, Exit), Failure> {
+    let rings = checked.blocking().filter(|found| matches!(found.rule, Rule::Cycle | Rule::Deadlock));
+    let rings: Vec<_> = rings.map(|found| found.message.as_str()).collect();
+    let analysis = match rings.is_empty() {
+        true => input::understood(path, checked).map(|(document, flow)| analyse(document, flow))?,
+        false => None,
+    };
+    let answers = Answers {
+        path: &path.to_string_lossy(),
+        id: checked.id(),
+        version: checked.version(),
+        can_deadlock: analysis.is_none(),
+        rings,
+        may_end: analysis.is_some(),
+        must_end: analysis.as_ref().is_some_and(|analysis| analysis.ending != Ending::NotAssured),
+        analysis,
+    };
+    let exit = if answers.can_deadlock { Exit::Failed } else { Exit::Clean };
+    Ok((if as_json { indented(&json::to_text(&answers)?) } else { in_words(&answers) }, exit))
+}
+
+/// To stand in the list of files.
+fn indented(json: &str) -> String {
+    json.trim_end().replace('\n', "\n    ")
+}
+
+fn in_words(answers: &Answers<'_>) -> String {
+    let version = answers.version.map_or(String::new(), |version| format!(" v{version}"));
+    let title = format!("{}: {}{version}", answers.path, answers.id.as_deref().unwrap_or("a process"));
+    let body = answers.analysis.as_ref().map(to_text).unwrap_or_else(|| {
+        let rings: String = answers.rings.iter().map(|ring| format!("  - {}\n", printable(ring))).collect();
+        format!("Can deadlock:  yes\n{rings}May end:       no\nMust end:      no\n")
+    });
+    format!("{}\n{body}", printable(&title))
 }

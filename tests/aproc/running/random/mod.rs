@@ -1,5 +1,6 @@
 //! Random documents under random replies, messages and clock jumps. `APROC_SEEDS=from..to` picks the seeds.
 
+mod analysis;
 mod oracle;
 mod player;
 mod sketch;

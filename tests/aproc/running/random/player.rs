@@ -1,5 +1,7 @@
 //! Plays every part in a run: at random for a while, and then helpfully until it closes.
 
+mod aims;
+
 use agent_processes::engine::{Reply, Run, Turn, World};
 use agent_processes::event::{AskKind, Content, Epoch, Fault, Identified, RunId, Sender};
 use agent_processes::runner::{Waiting, WaitingFor};
@@ -7,7 +9,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::oracle::Oracle;
-use super::sketch::{Sketch, pick};
+use super::sketch::{Deviation, Sketch, pick};
 use crate::running::bench::{Bench, crash, refusal};
 
 const MOST_HELPFUL_STEPS: usize = 400;
@@ -41,14 +43,21 @@ pub struct Player<'a> {
     /// The asks that the latest commit opened.
     fresh: Vec<u64>,
     pub story: Vec<String>,
+    /// Those of the run, and then of each record linked to it.
+    pub events: Vec<Value>,
 }
 
 impl<'a> Player<'a> {
     pub fn new(sketch: &'a Sketch, listing: u64, mut rng: Rng) -> Self {
-        let (mut bench, allowance) = (Bench::new(&sketch.text(listing)), pick(&mut rng, &[6, 1000, 1000, 1000]));
+        let allowance = pick(&mut rng, &[6, 1000, 1000, 1000]);
+        Self::with_allowance(sketch, listing, rng, allowance)
+    }
+
+    pub fn with_allowance(sketch: &'a Sketch, listing: u64, rng: Rng, allowance: u32) -> Self {
+        let mut bench = Bench::new(&sketch.text(listing));
         bench.desk.directory_mut().settings.allowance = allowance;
         let (oracle, read) = (Oracle::new(sketch, allowance), (bench.start(), 0));
-        Self { sketch, bench, oracle, rng, read, fresh: Vec::new(), story: Vec::new() }
+        Self { sketch, bench, oracle, rng, read, fresh: Vec::new(), story: Vec::new(), events: Vec::new() }
     }
 
     pub fn play(&mut self) -> Verdict {
@@ -59,6 +68,18 @@ impl<'a> Player<'a> {
                 self.compare_with_stored()?;
             }
         }
+        self.finish()
+    }
+
+    /// The owners take a deviation. One from `any` leaves from `at`.
+    fn take(&mut self, line: &Deviation, at: &str) -> Verdict {
+        let source = if line.from.is_empty() { at } else { &self.sketch.phases[pick(&mut self.rng, &line.from)].name };
+        let text = format!("changes: [{}] go there", line.key);
+        self.owners().iter().try_for_each(|owner| self.say(owner, source, &text))
+    }
+
+    /// Answers each ask as it invites, until the run closes.
+    pub fn finish(&mut self) -> Verdict {
         for _ in 0..MOST_HELPFUL_STEPS {
             if self.bench.status().outcome.is_some() {
                 return self.compare_with_stored();
@@ -69,7 +90,7 @@ impl<'a> Player<'a> {
     }
 
     /// Shows the oracle what has been recorded since it last looked.
-    fn judge(&mut self) -> Verdict {
+    pub fn judge(&mut self) -> Verdict {
         let run = self.bench.run;
         let seen = if self.read.0 == run { self.read.1 } else { 0 };
         let lines = self.bench.desk.store().lines_after(run, seen).unwrap();
@@ -84,6 +105,7 @@ impl<'a> Player<'a> {
             parts.collect::<Vec<_>>().join(" ")
         };
         self.story.push(format!("    {}", events.iter().map(brief).collect::<Vec<_>>().join(", ")));
+        self.events.extend(events.iter().cloned());
         self.oracle.read(&events)
     }
 
@@ -116,13 +138,7 @@ impl<'a> Player<'a> {
             }
             13..16 if !self.sketch.deviations.is_empty() => {
                 let line = &self.sketch.deviations[self.rng.usize(..self.sketch.deviations.len())];
-                let source = if line.from.is_empty() {
-                    phase
-                } else {
-                    &self.sketch.phases[pick(&mut self.rng, &line.from)].name
-                };
-                let text = format!("changes: [{}] go there", line.key);
-                self.owners().iter().try_for_each(|owner| self.say(owner, source, &text))
+                self.take(line, phase)
             }
             16 => {
                 let time = pick(&mut self.rng, &["1s", "2h", "8h", "30h"]);
