@@ -74,7 +74,7 @@ fn read_up_to_limit(stream: impl io::Read, size: usize) -> Result<Vec<u8>, Probl
     if bytes.len() > MAX_BYTES { Err(Problem::TooLarge) } else { Ok(bytes) }
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Problem> {
+pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if memchr::memchr(0, text.as_bytes()).is_some() {
         Err(Problem::Binary)

@@ -1,0 +1,52 @@
+//! Which phase of the new document is which of the old. Run-scoped lines are numbered after the phases.
+
+use crate::ir::{Document, Map, Phase};
+
+pub(super) struct Matching<'d, 's> {
+    pub old: &'d Document<'s>,
+    pub new: &'d Document<'s>,
+    pub successors: Vec<Option<usize>>,
+    pub predecessors: Vec<Option<usize>>,
+    /// From the old name to the new.
+    pub renamed: Map<&'s str, &'s str>,
+}
+
+pub(super) fn all<'d, 's>(document: &'d Document<'s>) -> impl Iterator<Item = (usize, &'d Phase<'s>)> {
+    document.phases.iter().chain(&document.run_scoped).enumerate()
+}
+
+pub(super) fn nth<'d, 's>(document: &'d Document<'s>, index: usize) -> &'d Phase<'s> {
+    document.phases.get(index).unwrap_or_else(|| &document.run_scoped[index - document.phases.len()])
+}
+
+impl<'d, 's> Matching<'d, 's> {
+    /// By name. A phase that is gone was renamed if it alone, and one new phase alone, have the same words.
+    pub fn new(old: &'d Document<'s>, new: &'d Document<'s>) -> Self {
+        let by_name: Map<_, _> = all(new).map(|(index, phase)| (phase.name.raw, index)).collect();
+        let mut successors: Vec<_> = all(old).map(|(_, phase)| by_name.get(phase.name.raw).copied()).collect();
+        let mut predecessors = vec![None; all(new).count()];
+        (0..).zip(&successors).for_each(|(was, now)| now.iter().for_each(|&now| predecessors[now] = Some(was)));
+
+        let mut by_words: Map<String, [Vec<usize>; 2]> = Map::default();
+        for (side, (document, matches)) in [(old, &successors), (new, &predecessors)].into_iter().enumerate() {
+            for (index, phase) in
+                all(document).filter(|(index, phase)| matches[*index].is_none() && !phase.words.is_empty())
+            {
+                by_words.entry(phase.words.normalised()).or_default()[side].push(index);
+            }
+        }
+        let mut renamed = Map::default();
+        for [gone, come] in by_words.values() {
+            if let (&[was], &[now]) = (&gone[..], &come[..]) {
+                (successors[was], predecessors[now]) = (Some(now), Some(was));
+                renamed.insert(nth(old, was).name.raw, nth(new, now).name.raw);
+            }
+        }
+        Self { old, new, successors, predecessors, renamed }
+    }
+
+    /// The indices of each phase that is in both.
+    pub fn kept(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..).zip(&self.successors).filter_map(|(was, now)| Some((was, (*now)?)))
+    }
+}
