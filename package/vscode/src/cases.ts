@@ -56,10 +56,12 @@ export class Cases {
 
   private async read(uri: vscode.Uri): Promise<void> {
     const text = await vscode.workspace.fs.readFile(uri).then(
-      (bytes) => new TextDecoder().decode(bytes),
+      (bytes) => new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes),
       () => "",
     );
-    if (uri.scheme === "file" && opensCase(text)) this.item(uri);
+    // In a suite, a case with a slip in its first line must fail, and not vanish.
+    const isCase = opensCase(text) || (text !== "" && dirname(uri.path).endsWith(".suite"));
+    if (uri.scheme === "file" && isCase) this.item(uri);
     else this.controller.items.delete(uri.toString());
   }
 
@@ -78,6 +80,8 @@ export class Cases {
       void vscode.window.showErrorMessage("Test cases run only in a trusted folder, since they can start its agents.");
       return;
     }
+    // "All" may be asked for before the Testing view has ever been opened.
+    if (!request.include) await this.discover();
     const asked = request.include ?? [...this.controller.items].map(([, item]) => item);
     const items = asked.filter((item) => !request.exclude?.includes(item));
     const run = this.controller.createTestRun(request);

@@ -8,7 +8,7 @@ export const PAGE = "markdown";
 export const SCHEMES = ["file", "untitled"];
 
 export function opensCase(text: string): boolean {
-  return /^\uFEFF?TEST:/m.test(text);
+  return /^[ \t]*TEST:/m.test(text);
 }
 
 export function holdsProcess(document: vscode.TextDocument): boolean {

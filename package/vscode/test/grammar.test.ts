@@ -86,6 +86,7 @@ test("each part of a document has its colour", async () => {
 test("each part of a test case has its colour", async () => {
   const tokens = await tokenize(read(PROJECT, "corpus/valid/reworded-once.test.txt"), CASE);
   assert.deepEqual(coloured(tokens, KEY), [
+    "TEST",
     "for",
     "digest",
     "carried",
@@ -161,7 +162,7 @@ async function agreesWithChecker(paths: string[]) {
       `${path} with CRLF`,
     );
     if (scope === CASE) {
-      assert.deepEqual(coloured(tokens, KEY).slice(0, 2), ["for", "digest"], path);
+      assert.deepEqual(coloured(tokens, KEY).slice(0, 3), ["TEST", "for", "digest"], path);
       continue;
     }
     const { phases } = JSON.parse(execFileSync(APROC, ["ir", path], { encoding: "utf8" })) as {
