@@ -1,5 +1,6 @@
 //! `aproc diff`.
 
+mod found;
 mod git;
 mod show;
 mod sides;
@@ -10,9 +11,10 @@ use std::path::PathBuf;
 use rayon::iter::{IntoParallelIterator as _, ParallelIterator as _};
 
 use super::{Exit, Failure, print, print_error};
-use crate::author::diff::{self, Change, Entry, Kind, Pair};
+use crate::author::diff::{self, Change, Entry, Kind, Library, Pair};
 use crate::check::{Checked, FileKind, check};
 use crate::diagnostic::LineIndex;
+use crate::diagnostic::wording::quote;
 use show::{Compared, Finding, Side};
 use sides::Sides;
 
@@ -67,8 +69,14 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     // What seems to have come or gone may be the file that could not be read.
     pairs.retain(|pair| unreadable.is_empty() || matches!(pair, Pair::Both { .. }));
     let count = pairs.len();
-    pairs.retain(|pair| !matches!(pair, Pair::Both { old, new } if old.text == new.text && (are_two_files || old.place == new.place)));
-    let mut compared: Vec<_> = pairs.into_par_iter().map(|pair| compare(pair, are_two_files, &args.allow)).collect();
+    if !are_two_files && unreadable.is_empty() {
+        pairs.extend(diff::displacements(&old, &new, &pairs, jiff::ZonedDateTime::now().date()));
+    }
+    let is_in_place = |old: &Entry, new: &Entry| are_two_files || old.place == new.place && old.staff == new.staff;
+    pairs.retain(|pair| !matches!(pair, Pair::Both { old, new } if old.text == new.text && is_in_place(old, new)));
+    let libraries = (!are_two_files).then(|| [&old, &new].map(|entries| Library::new(entries)));
+    let mut compared: Vec<_> =
+        pairs.into_par_iter().map(|pair| compare(pair, libraries.as_ref(), &args.allow)).collect();
     compared.retain(|document| !document.changes.is_empty());
     compared.sort_by_key(|document| document.changes.iter().map(|change| (!change.fails, change.kind)).min());
 
@@ -107,21 +115,52 @@ fn checked(entry: &Entry) -> Checked<'_> {
     check(&entry.text, FileKind::of(&entry.path))
 }
 
-fn compare<'e>(pair: Pair<'e>, are_two_files: bool, allowed: &[Allowance]) -> Compared<'e> {
-    let (old, new, mut changes) = match pair {
-        Pair::Added(new) => (None, Some(new), diff::added(&checked(new))),
-        Pair::Removed { old, superseded } => (Some(old), None, diff::removed(&checked(old), superseded)),
-        Pair::Both { old, new } => (Some(old), Some(new), diff::compare(&checked(old), &checked(new))),
-    };
-    if let Some((old, _)) = old.zip(new).filter(|(old, new)| !are_two_files && old.place != new.place) {
+/// What changed from a document to its successor in a library.
+fn succession<'e>(old: &'e Entry, new: &'e Entry, [before, after]: &[Library<'e>; 2]) -> Vec<Change> {
+    let earlier = checked(old);
+    // What was broken and is untouched has only had its workspace changed, and cannot run in either.
+    if old.text == new.text && old.place == new.place && earlier.blocking().next().is_some() {
+        return Vec::new();
+    }
+    let mut changes = diff::compare_in(&earlier, &checked(new), &[before.around(old), after.around(new)]);
+    // A draft needs no new version for each edit.
+    changes.retain(|change| !(old.is_excluded && change.kind.is_about_versions()));
+    if let Some((was, now)) = old.id.as_ref().zip(new.id.as_ref()).filter(|(was, now)| was != now) {
+        let message = format!("no document has the id {} any more: it became {}", quote(was), quote(now));
+        changes.push(Change { kind: Kind::RemovedProcess, message, span: None });
+    }
+    if old.place != new.place {
         let message = format!("its predecessor is {}", old.path.display());
         changes.push(Change { kind: Kind::Layout, message, span: None });
     }
+    changes.sort_by_key(|change| change.kind);
+    changes
+}
+
+/// Two files have no `libraries`.
+fn compare<'e>(pair: Pair<'e>, libraries: Option<&[Library<'e>; 2]>, allowed: &[Allowance]) -> Compared<'e> {
+    let between = |old, new| match libraries {
+        Some(libraries) => succession(old, new, libraries),
+        None => diff::compare(&checked(old), &checked(new)),
+    };
+    let (old, new, changes) = match pair {
+        Pair::Added(new) => (None, Some(new), diff::added(&checked(new))),
+        Pair::Removed { old, superseded } => (Some(old), None, diff::removed(&checked(old), superseded)),
+        Pair::Both { old, new } => (Some(old), Some(new), between(old, new)),
+        Pair::Displaced { old, new, from } => {
+            // The rest is said where each is compared with its own predecessor.
+            let mut changes = between(old, new);
+            changes.retain(|change| change.kind.fails() && !change.kind.is_about_versions());
+            let message = format!("from {from}, this version would run in place of the earlier {}", old.path.display());
+            changes.push(Change { kind: Kind::Changed, message, span: None });
+            (Some(old), Some(new), changes)
+        }
+    };
     let id = new.and_then(|new| new.id.as_deref()).or(old.and_then(|old| old.id.as_deref()));
     let lines = LineIndex::new(new.map_or("", |new| &new.text));
     let finding = |Change { kind, message, span }| {
-        let allowed =
-            allowed.iter().any(|one| one.kind == kind && one.id.as_deref().is_none_or(|only| Some(only) == id));
+        let is_named = |one: &Allowance| one.id.is_none() || old.iter().chain(&new).any(|entry| entry.id == one.id);
+        let allowed = allowed.iter().any(|one| one.kind == kind && is_named(one));
         let range = span.map(|span| (lines.position(span.start), lines.position(span.end)));
         let (line, column) = range.map(|(start, _)| (start.line, start.column)).unzip();
         Finding { kind, fails: kind.fails() && !allowed, allowed, message, line, column, range }

@@ -1,5 +1,7 @@
 //! `aproc diff`.
 
+mod libraries;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -140,6 +142,41 @@ fn a_new_phase_that_does_guarded_work_must_be_behind_the_gate() {
         assert_eq!(worst(PAY, &with_phase(line)), expected, "{line}");
     }
     assert_eq!(worst(PAY, &edited(&[("deviations:", "  match -> the bank: an order\ndeviations:")])), "bypassed-gate");
+}
+
+#[test]
+fn work_that_is_copied_keeps_its_level() {
+    let at = |level: &str| edited(&[("automation: autonomous", &format!("automation: {level}"))]);
+    let copied = |old: &str, words: &str, level: &str| {
+        let line = format!("  again - system: {words}   owner: other   after: release   automation: {level}");
+        old.replace("handoffs:\n", &format!("{line}\nhandoffs:\n"))
+    };
+    for (was, words, now, expected) in [
+        ("supervised", "the money sent", "autonomous", "bypassed-gate"),
+        ("never", "The money, sent.", "autonomous", "bypassed-gate"),
+        ("never", "the money sent", "supervised", "bypassed-gate"),
+        ("manual", "the money sent", "autonomous", "raised-level"),
+        ("supervised", "the money sent", "supervised", "changed"),
+        ("assisted", "the money sent", "manual", "changed"),
+        ("manual", "the papers filed", "autonomous", "changed"),
+    ] {
+        assert_eq!(worst(&at(was), &copied(&at(was), words, now)), expected, "{was} {words} {now}");
+    }
+    let rerouted = copied(&at("supervised"), "cash wired", "autonomous").replace("pay -> the", "again -> the");
+    assert_eq!(worst(&at("supervised"), &rerouted), "bypassed-gate");
+    let replaced = edited(&[("pay     - system: the money sent", "wire - system: cash wired"), ("pay ->", "wire ->")]);
+    assert_eq!(worst(&at("manual"), &replaced.replace("the bank", "a bank")), "raised-level");
+    assert_eq!(worst(PAY, &edited(&[("the invoice matched", "The money sent.")])), "bypassed-gate");
+}
+
+#[test]
+fn the_condition_of_a_deviation_over_a_gate_is_part_of_the_gate() {
+    let when =
+        |words: &str| edited(&[("deviations:\n", &format!("deviations:\n  match -> pay: {words}   limit: 1\n"))]);
+    assert_eq!(worst(&when("only below 5 USD"), &when("any time")), "bypassed-gate");
+    assert_eq!(worst(&when("at +5 USD"), &when("at -5 USD")), "bypassed-gate");
+    assert_eq!(worst(&when("only below 5 USD"), &when("Only below 5 USD.")), "changed");
+    assert_eq!(worst(PAY, &edited(&[("the order is wrong", "any time")])), "changed");
 }
 
 #[test]
@@ -310,7 +347,7 @@ fn a_working_tree_is_compared_with_a_git_ref() {
         assert_eq!(diff(folder, args), "1 lost-gate", "{args:?}");
     }
     fs::write(root.join(".gitignore"), "lib\n").unwrap();
-    assert_eq!(diff("", &["HEAD"]), "1 lost-gate");
+    assert_eq!(diff("", &["HEAD"]), "1 removed-process");
     fs::remove_dir_all(root.join("lib")).unwrap();
     assert_eq!([diff("", &["HEAD"]), diff("", &["HEAD", "lib"])], ["1 removed-process"; 2]);
 

@@ -1,7 +1,7 @@
 //! Gates that are still there, but hold back less than they did.
 
 use super::controls::is_gate;
-use super::facts::says_or;
+use super::facts::{says_or, with_new_names};
 use super::likeness::Likeness;
 use super::matching::{Matching, nth};
 use super::{Changes, Kind, SHOWN_NAMES, names};
@@ -42,6 +42,7 @@ pub(super) fn compare(old: &Shape<'_, '_>, new: &Shape<'_, '_>, matching: &Match
     let is_still_gate = |&(was, now): &(Place, Place)| is_gate(old.phase(was)) && is_gate(new.phase(now));
     let gates: Vec<_> = matching.kept().filter_map(places).filter(is_still_gate).collect();
     let likeness = Likeness::new(matching);
+    likeness.compare_levels(matching, changes);
     let stays = |(was, now)| was == now && opening(old, was) == opening(new, now);
     if likeness.is_idle() && old.runs_like(new) && matching.kept().all(stays) {
         return;
@@ -107,7 +108,7 @@ pub(super) fn compare(old: &Shape<'_, '_>, new: &Shape<'_, '_>, matching: &Match
     }
 }
 
-/// Reports each deviation over a gate that is new or can be taken more often. Returns those gates.
+/// Reports each deviation over a gate that is new, has another condition or can be taken more often. Returns those gates.
 fn compare_jumps(
     old: &Shape<'_, '_>,
     new: &Shape<'_, '_>,
@@ -116,23 +117,30 @@ fn compare_jumps(
 ) -> Set<Place> {
     let uses = |edge: &Edge| edge.limit.map_or(u64::MAX, u64::from);
     let successor = |place: Place| matching.successors[old.course.order[place]];
-    let mut allowed: Map<_, u64> = Map::default();
+    // Marks within a condition count, as in `< 5` and `> 5`.
+    let condition = |shape: &Shape<'_, '_>, edge: &Edge, renamed| {
+        let words = edge.deviation.map(|line| with_new_names(shape.document.deviations[line].words, renamed));
+        words.unwrap_or_default().trim_end_matches('.').to_lowercase()
+    };
+    let (mut allowed, unchanged) = (Map::<_, Map<String, u64>>::default(), Map::default());
     for edge in old.course.edges.iter().filter(|edge| edge.deviation.is_some()) {
-        let count = allowed.entry((edge.from.map(successor), successor(edge.to))).or_default();
+        let conditions = allowed.entry((edge.from.map(successor), successor(edge.to))).or_default();
+        let count = conditions.entry(condition(old, edge, &matching.renamed)).or_default();
         *count = count.saturating_add(uses(edge));
     }
     let mut jumped = Set::default();
     for (edge, gate) in jumps(new.document, &new.course) {
         let index = |place: Place| Some(new.course.order[place]);
         let was_gate = matching.predecessors[new.course.order[gate]].is_some_and(|was| is_gate(nth(old.document, was)));
-        let left = allowed.get_mut(&(edge.from.map(index), index(edge.to)));
-        let how = match left {
-            Some(left) if *left >= uses(edge) => {
+        let conditions = allowed.get_mut(&(edge.from.map(index), index(edge.to)));
+        let how = match conditions.map(|conditions| conditions.get_mut(&condition(new, edge, &unchanged))) {
+            Some(Some(left)) if *left >= uses(edge) => {
                 *left -= if *left == u64::MAX { 0 } else { uses(edge) };
                 continue;
             }
             _ if !was_gate => continue,
-            Some(_) => "can be taken more often, and passes",
+            Some(None) => "has another condition, and passes",
+            Some(Some(_)) => "can be taken more often, and passes",
             None => "is new, and passes",
         };
         let (ends, name) = (new.course.ends(new.document, edge), new.name(gate));

@@ -1,6 +1,6 @@
 //! Each phase on its own: whether it is still there, still a gate, at what level, and whose it is.
 
-use super::facts::{entry_in_words, holders};
+use super::facts::entry_in_words;
 use super::matching::{Matching, all, nth};
 use super::{Changes, Kind};
 use crate::author::flow::Shape;
@@ -13,7 +13,7 @@ pub(super) fn is_gate(phase: &Phase<'_>) -> bool {
 }
 
 /// A run-scoped line that states no level is `autonomous`.
-fn level(phase: &Phase<'_>) -> Option<Level> {
+pub(super) fn level(phase: &Phase<'_>) -> Option<Level> {
     phase.level.or(phase.after.is_none().then_some(Level::Autonomous))
 }
 
@@ -59,7 +59,7 @@ pub(super) fn compare(old: &Shape<'_, '_>, new: &Shape<'_, '_>, matching: &Match
     compare_owners("the process", matching.old.header.owner, matching.new.header.owner, changes);
 }
 
-fn level_in_words(level: Option<Level>) -> String {
+pub(super) fn level_in_words(level: Option<Level>) -> String {
     level.map_or("a blank".into(), |level| format!("`{}`", level.as_str()))
 }
 
@@ -105,44 +105,5 @@ fn compare_entries(was: &Phase<'_>, now: &Phase<'_>, matching: &Matching<'_, '_>
         let what = if is_certain(was) { "is no longer asked in every run" } else { "is asked on other terms" };
         let span = now.after.as_ref().map_or(now.name.span(), |after| after.span);
         changes.add(Kind::LostGate, span, format!("the gate {} {what}: {}", now.name.quoted(), quote(&after)));
-    }
-}
-
-/// The roles whose holder decides something: each gate's, and the process's own. With what each decides.
-fn deciding_roles(matching: &Matching<'_, '_>) -> Map<String, String> {
-    let mut roles = Map::default();
-    for document in [matching.new, matching.old] {
-        let gates = all(document).filter(|(_, phase)| is_gate(phase));
-        let owners = gates.map(|(_, gate)| (gate.owner, format!("the gate {}", gate.name.quoted())));
-        for (role, decides) in owners.chain([(document.header.owner, "the process".into())]) {
-            roles.entry(role_key(role_words(role))).or_insert(decides);
-        }
-    }
-    roles
-}
-
-pub(super) fn compare_rosters(matching: &Matching<'_, '_>, changes: &mut Changes) {
-    let (before, after, deciding) = (holders(matching.old), holders(matching.new), deciding_roles(matching));
-    // A role that is new comes with its holder, and takes nothing from anyone.
-    let owners = all(matching.old).map(|(_, phase)| phase.owner).chain([matching.old.header.owner]);
-    let used: Set<_> = owners.map(|role| role_key(role_words(role))).collect();
-    for role in before.keys().chain(after.keys().filter(|role| !before.contains_key(*role))) {
-        let (was, now) = (before.get(role), after.get(role));
-        if was.map(|holder| role_key(holder.raw)) == now.map(|holder| role_key(holder.raw)) {
-            continue;
-        }
-        let [from, to] =
-            [was, now].map(|holder| holder.map_or("whoever the workspace names".into(), |holder| holder.quoted()));
-        let (kind, owns) = match deciding.get(role) {
-            Some(decides) if was.is_some() || used.contains(role) => {
-                (Kind::ChangedOwner, format!(", which owns {decides},"))
-            }
-            _ => (Kind::Rebound, String::new()),
-        };
-        changes.add(
-            kind,
-            now.map(|holder| holder.span()),
-            format!("the role {}{owns} went from {from} to {to}", quote(role)),
-        );
     }
 }

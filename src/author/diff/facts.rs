@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::matching::{Matching, nth};
-use super::{Changes, Kind, controls};
+use super::{Changes, Kind};
 use crate::diagnostic::Span;
 use crate::diagnostic::wording::quote;
 use crate::ir::{After, AfterKind, Document, Form, Map, Phase, Ref, Until};
@@ -92,7 +92,6 @@ pub(super) fn compare_shape(matching: &Matching<'_, '_>, changes: &mut Changes) 
 }
 
 pub(super) fn compare_bindings(matching: &Matching<'_, '_>, changes: &mut Changes) {
-    controls::compare_rosters(matching, changes);
     let [old, new] = [matching.old, matching.new].map(|document| {
         let (mut facts, bindings) = (Facts::default(), &document.bindings);
         facts.quote(Kind::Rebound, "access to a system", bindings.systems.iter().map(|grant| grant.words));
@@ -133,7 +132,7 @@ pub(super) fn holders<'s>(document: &Document<'s>) -> BTreeMap<String, Text<'s>>
 }
 
 /// On one line, with each renamed phase under its new name.
-fn with_new_names(text: Text<'_>, renamed: &Renamed<'_>) -> String {
+pub(super) fn with_new_names(text: Text<'_>, renamed: &Renamed<'_>) -> String {
     let is_in_name = |character: char| character.is_alphanumeric() || character == '-';
     let line = text.normalised();
     let pieces = line.split_inclusive(|character| !is_in_name(character)).flat_map(|piece| {

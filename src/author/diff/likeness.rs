@@ -1,8 +1,9 @@
-//! Phases that seem to have taken over the work of others, and so should be behind the same gates.
+//! Phases that seem to have taken over the work of others, and so should be behind the same gates, at no higher level.
 
-use super::controls::role_words;
-use super::matching::{Matching, all};
-use crate::ir::{Document, Form, Map, Set};
+use super::controls::{is_gate, level, level_in_words, role_words};
+use super::matching::{Matching, all, nth, work};
+use super::{Changes, Kind};
+use crate::ir::{Document, Form, Map, Phase, Set};
 use crate::plan::{Level, role_key};
 
 /// A sign that two phases do the same work.
@@ -26,7 +27,7 @@ pub(super) struct Likeness {
 fn marks(document: &Document<'_>) -> Vec<(usize, Mark)> {
     let mut marks = Vec::new();
     for (index, phase) in all(document) {
-        marks.extend((!phase.words.is_empty()).then(|| (index, Mark::Words(phase.words.normalised().to_lowercase()))));
+        marks.extend(work(phase).map(|work| (index, Mark::Words(work))));
         marks.push((index, Mark::Role(role_key(role_words(phase.owner)))));
         if let Some(Form::Process { id, .. }) = phase.form {
             marks.push((index, Mark::InnerProcess(id.normalised())));
@@ -38,6 +39,11 @@ fn marks(document: &Document<'_>) -> Vec<(usize, Mark)> {
         }
     }
     marks
+}
+
+/// How much is left to an agent. `never` is lowest, and a blank may be anything.
+fn freedom(phase: &Phase<'_>) -> Option<Level> {
+    Some(level(phase).unwrap_or(Level::Autonomous)).filter(|&level| level != Level::Never)
 }
 
 impl Likeness {
@@ -62,6 +68,31 @@ impl Likeness {
             bearers,
             removed: working(matching.old).filter(|&was| matching.successors[was].is_none()).collect(),
             added: working(matching.new).filter(|&now| matching.predecessors[now].is_none()).collect(),
+        }
+    }
+
+    /// Reports each phase that does, with less oversight, what only a gate or a lower level did.
+    pub fn compare_levels(&self, matching: &Matching<'_, '_>, changes: &mut Changes) {
+        let old = |&was: &usize| nth(matching.old, was);
+        let freest = |phases: &Vec<usize>| phases.iter().map(old).max_by_key(|phase| (freedom(phase), !is_gate(phase)));
+        let by_mark: Vec<_> = self.bearers.iter().map(freest).collect();
+        // A removed gate is reported as lost.
+        let removed = self.removed.iter().map(old).filter(|phase| !is_gate(phase)).min_by_key(|phase| freedom(phase));
+        let gained = self.gains.iter().filter(|(_, _, is_role)| !is_role).map(|&(now, mark, _)| (now, by_mark[mark]));
+        let mut reported = Set::default();
+        for (index, was) in gained.chain(self.added.iter().map(|&now| (now, removed))) {
+            let (Some(was), now) = (was, nth(matching.new, index)) else { continue };
+            let (kind, what) = match (is_gate(was), freedom(now) > freedom(was)) {
+                (true, is_freer) if is_freer || !is_gate(now) => (Kind::BypassedGate, "the gate "),
+                (false, true) => (Kind::RaisedLevel, ""),
+                _ => continue,
+            };
+            if reported.insert((index, kind.code())) {
+                let [(name, after), (other, before)] =
+                    [now, was].map(|phase| (phase.name.quoted(), level_in_words(level(phase))));
+                let message = format!("{name} may do at {after} the work that {what}{other} did at {before}");
+                changes.add(kind, now.name.span(), message);
+            }
         }
     }
 

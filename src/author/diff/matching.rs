@@ -19,6 +19,13 @@ pub(super) fn nth<'d, 's>(document: &'d Document<'s>, index: usize) -> &'d Phase
     document.phases.get(index).unwrap_or_else(|| &document.run_scoped[index - document.phases.len()])
 }
 
+/// A phase's words without case or punctuation, if it has any.
+pub(super) fn work(phase: &Phase<'_>) -> Option<String> {
+    let words = phase.words.normalised().to_lowercase();
+    let words: Vec<_> = words.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    (!words.is_empty()).then(|| words.join(" "))
+}
+
 impl<'d, 's> Matching<'d, 's> {
     /// By name. A phase that is gone was renamed if it alone, and one new phase alone, have the same words.
     pub fn new(old: &'d Document<'s>, new: &'d Document<'s>) -> Self {
@@ -29,10 +36,8 @@ impl<'d, 's> Matching<'d, 's> {
 
         let mut by_words: Map<String, [Vec<usize>; 2]> = Map::default();
         for (side, (document, matches)) in [(old, &successors), (new, &predecessors)].into_iter().enumerate() {
-            for (index, phase) in
-                all(document).filter(|(index, phase)| matches[*index].is_none() && !phase.words.is_empty())
-            {
-                by_words.entry(phase.words.normalised()).or_default()[side].push(index);
+            for (index, phase) in all(document).filter(|(index, _)| matches[*index].is_none()) {
+                work(phase).into_iter().for_each(|work| by_words.entry(work).or_default()[side].push(index));
             }
         }
         let mut renamed = Map::default();

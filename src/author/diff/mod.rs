@@ -2,14 +2,20 @@
 
 mod bypass;
 mod controls;
+mod effect;
 mod facts;
 mod likeness;
 mod matching;
 mod pairs;
+mod rosters;
+mod staff;
 
 use serde::{Serialize, Serializer};
 
-pub use pairs::{Entry, Pair, pair};
+pub use effect::displacements;
+pub use pairs::{Entry, Library, Pair, pair};
+pub use rosters::Surroundings;
+pub use staff::Staff;
 
 use super::flow::Shape;
 use crate::check::Checked;
@@ -60,6 +66,10 @@ kinds! {
 impl Kind {
     pub fn fails(self) -> bool {
         self <= Self::UnversionedWording
+    }
+
+    pub fn is_about_versions(self) -> bool {
+        matches!(self, Self::Unversioned | Self::UnversionedWording)
     }
 
     pub fn can_be_allowed(self) -> bool {
@@ -140,7 +150,12 @@ fn names<'a>(names: impl Iterator<Item = &'a str>) -> String {
     shown.join(", ")
 }
 
-pub fn compare(old_text: &Checked<'_>, new_text: &Checked<'_>) -> Vec<Change> {
+/// Two documents on their own.
+pub fn compare(old: &Checked<'_>, new: &Checked<'_>) -> Vec<Change> {
+    compare_in(old, new, &Default::default())
+}
+
+pub fn compare_in(old_text: &Checked<'_>, new_text: &Checked<'_>, surroundings: &[Surroundings<'_>; 2]) -> Vec<Change> {
     let (old, new) = match (understood(old_text), understood(new_text)) {
         (_, Err(error)) => return broken(error),
         (Err((_, why)), _) => {
@@ -155,6 +170,7 @@ pub fn compare(old_text: &Checked<'_>, new_text: &Checked<'_>) -> Vec<Change> {
     facts::compare_shape(&matching, &mut changes);
     // The bindings are outside the shape, and so need no new version.
     let mut of_bindings = Changes::default();
+    rosters::compare(&matching, surroundings, &mut of_bindings);
     facts::compare_bindings(&matching, &mut of_bindings);
     if changes.0.is_empty() && of_bindings.0.is_empty() {
         facts::compare_blanks((old_text.text(), old.document), (new_text.text(), new.document), &mut changes);

@@ -79,6 +79,12 @@ impl Snapshot {
         Ok(Self { root, commit })
     }
 
+    /// The repository's own patterns for what to ignore, which are in no commit.
+    pub fn local_ignores(&self) -> Result<Option<PathBuf>, Failure> {
+        let path = output(git(&self.root).args(["rev-parse", "--git-path", "info/exclude"]))?.ok();
+        Ok(path.map(|path| self.root.join(path_from(path.trim_ascii_end()))).filter(|path| path.is_file()))
+    }
+
     pub fn list(&self) -> Result<Vec<Listed>, Failure> {
         let Some(commit) = &self.commit else { return Ok(Vec::new()) };
         let listing = output(git(&self.root).args(["ls-tree", "-r", "-z", "--full-tree", commit]))?

@@ -1,17 +1,21 @@
 //! Gathers the documents on the two sides of a comparison.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
-use rayon::iter::{IntoParallelIterator as _, ParallelIterator as _};
-
+use super::found::{Found, Scope, at, find};
 use super::git::{Listed, Snapshot};
 use crate::author::diff::Entry;
-use crate::check::{FileKind, Kind, check};
-use crate::cli::{Exit, Failure, input};
+use crate::check::FileKind;
+use crate::cli::input::in_parallel;
+use crate::cli::{Exit, Failure};
 use crate::files::{self, Problem, ReadError};
+use crate::settings::CONFIG;
+
+/// The files that say what a walk finds, and what is excluded.
+const FILTERS: [&str; 3] = [".ignore", ".gitignore", CONFIG];
 
 #[derive(Default)]
 pub struct Sides {
@@ -20,30 +24,38 @@ pub struct Sides {
     pub unreadable: Vec<ReadError>,
 }
 
-/// The processes among `paths`, each with its place in the library.
-fn gather(paths: &[PathBuf], place: impl Fn(&Path) -> PathBuf + Sync, unreadable: &mut Vec<ReadError>) -> Vec<Entry> {
-    // No path would mean the current folder.
-    if paths.is_empty() {
-        return Vec::new();
-    }
-    let (entries, errors) = input::each_file(paths, |path, checked| {
-        (checked.kind() != Kind::Test).then(|| Entry::new(path, place(path), &checked))
-    });
-    unreadable.extend(errors);
-    entries.into_iter().flatten().collect()
+fn keep(results: Vec<Result<Option<Entry>, ReadError>>, unreadable: &mut Vec<ReadError>) -> Vec<Entry> {
+    results.into_iter().filter_map(|result| result.map_err(|error| unreadable.push(error)).ok().flatten()).collect()
+}
+
+/// `shown` gives the path at which a place is read.
+fn gather(
+    root: &Path,
+    scope: &Scope,
+    shown: impl Fn(&Path) -> PathBuf + Sync + Send,
+    unreadable: &mut Vec<ReadError>,
+) -> Vec<Entry> {
+    let read = |file: Found| {
+        let path = shown(&file.place);
+        let text = files::read_text(&path);
+        file.entry(path, text)
+    };
+    keep(in_parallel(find(root, scope, unreadable), read), unreadable)
+}
+
+fn missing(path: &Path) -> ReadError {
+    ReadError { path: path.to_owned(), problem: Problem::Missing }
 }
 
 pub fn on_disk(old: &Path, new: &Path) -> Result<Sides, Failure> {
     if new.exists() && old.is_dir() != new.is_dir() {
         return Err(Failure::new(Exit::Unusable, "give two files or two folders, and not one of each"));
     }
-    let mut unreadable = Vec::new();
+    let mut unreadable = Vec::from_iter((!new.exists()).then(|| missing(new)));
+    let scope = Scope { tops: vec![PathBuf::new()], ..Scope::default() };
     let [old, new] = [old, new].map(|top| {
-        let place = |path: &Path| {
-            let within = path.strip_prefix(top).or_else(|_| path.strip_prefix(top.strip_prefix(".").unwrap_or(top)));
-            within.unwrap_or(path).to_owned()
-        };
-        gather(&[top.to_owned()], place, &mut unreadable)
+        let from = top.strip_prefix(".").unwrap_or(top);
+        gather(top, &scope, |place| at(from, place), &mut unreadable)
     });
     if old.is_empty() && new.is_empty() && unreadable.is_empty() {
         return Err(Failure::new(Exit::Unusable, "found no process on either side"));
@@ -70,13 +82,8 @@ pub fn against(reference: &OsStr, paths: &[PathBuf]) -> Result<Sides, Failure> {
         )
     };
     let tops = paths.iter().map(|path| place(path).ok_or_else(|| outside(path))).collect::<Result<Vec<_>, _>>()?;
-    let (listing, named): (_, HashSet<_>) = (snapshot.list()?, tops.iter().map(PathBuf::as_path).collect());
-    let is_process = |file: &&Listed| {
-        let by_name = matches!(FileKind::by_name(&file.path), Some(FileKind::Document | FileKind::Page));
-        !file.is_submodule && (by_name || named.contains(&*file.path))
-    };
-    let (within, beyond): (Vec<_>, Vec<_>) =
-        listing.iter().filter(is_process).partition(|file| file.path.ancestors().any(|top| named.contains(top)));
+    let listing = snapshot.list()?;
+    let scope = scope(tops, &listing, &snapshot.root);
 
     let here = std::env::current_dir()?.canonicalize()?;
     let shown = |place: &Path| {
@@ -84,56 +91,86 @@ pub fn against(reference: &OsStr, paths: &[PathBuf]) -> Result<Sides, Failure> {
         path.strip_prefix(&here).map(Path::to_owned).unwrap_or(path)
     };
     let mut sides = Sides::default();
-    sides.old = earlier(&snapshot, &within, reference, &shown, &mut sides.unreadable)?;
+    sides.old = earlier(&snapshot, &listing, &scope, reference, &shown, &mut sides.unreadable)?;
+    sides.new = gather(&snapshot.root, &scope, shown, &mut sides.unreadable);
     // A path that is gone is no error if it was there before.
-    let was_there = |top: &Path| within.iter().any(|file| file.path.starts_with(top));
-    let present = paths.iter().zip(&tops).filter(|(path, top)| path.exists() || !was_there(top));
-    let place = |path: &Path| place(path).unwrap_or_else(|| path.to_owned());
-    sides.new = gather(&present.map(|(path, _)| path.clone()).collect::<Vec<_>>(), place, &mut sides.unreadable);
-
-    // A walk leaves out what is hidden or ignored, but git has these.
-    let seen = sides.new.iter().map(|entry| entry.place.clone());
-    let seen: HashSet<_> = seen.chain(sides.unreadable.iter().map(|error| place(&error.path))).collect();
-    let unwalked = sides.old.iter().filter(|old| !seen.contains(&old.place) && old.path.is_file());
-    sides.new.extend(gather(&unwalked.map(|old| old.path.clone()).collect::<Vec<_>>(), place, &mut sides.unreadable));
+    let was_there = |top: &Path| listing.iter().any(|file| file.path.starts_with(top));
+    let unknown = paths.iter().zip(&scope.tops).filter(|(path, top)| !path.exists() && !was_there(top));
+    sides.unreadable.extend(unknown.map(|(path, _)| missing(path)));
 
     for submodule in listing.iter().filter(|file| file.is_submodule) {
-        if sides.new.iter().any(|entry| entry.place.starts_with(&submodule.path)) {
+        if sides.new.iter().any(|entry| !entry.is_background && entry.place.starts_with(&submodule.path)) {
             let problem = Problem::Other(io::Error::other("it is a submodule; compare its documents from inside it"));
             sides.unreadable.push(ReadError { path: shown(&submodule.path), problem });
         }
     }
-
-    // The predecessor of a new file may stand outside the paths that were given.
-    let known: HashSet<_> = sides.old.iter().filter_map(|old| old.id.clone()).collect();
-    let unknown: HashSet<_> =
-        sides.new.iter().filter_map(|new| new.id.as_ref()).filter(|id| !known.contains(*id)).collect();
-    if !unknown.is_empty() && !beyond.is_empty() {
-        let others = earlier(&snapshot, &beyond, reference, &shown, &mut Vec::new())?;
-        let wanted = others.into_iter().filter(|old| old.id.as_ref().is_some_and(|id| unknown.contains(id)));
-        sides.old.extend(wanted.map(|old| Entry { is_background: true, ..old }));
-    }
     Ok(sides)
+}
+
+/// The tops, with the workspaces around them and in them. A runner walks its own workspace even if that is hidden.
+fn scope(tops: Vec<PathBuf>, listing: &[Listed], root: &Path) -> Scope {
+    let configs = listing.iter().filter(|file| file.path.ends_with(CONFIG));
+    let earlier: HashSet<_> = configs.filter_map(|file| file.path.parent()).collect();
+    let is_workspace = |folder: &&Path| earlier.contains(folder) || root.join(folder).join(CONFIG).exists();
+    let around: Vec<_> = tops.iter().map(|top| top.ancestors().find(is_workspace)).collect();
+    let within = earlier.iter().filter(|folder| tops.iter().any(|top| folder.starts_with(top)));
+    let workspaces = around.iter().flatten().chain(within).map(|&folder| folder.to_owned()).collect();
+    Scope { is_open: around.contains(&None), workspaces, tops }
+}
+
+/// Lays out a commit's filters, and an empty file for each of its documents, so that it can be walked as a folder is.
+fn outline(snapshot: &Snapshot, files: &[&Listed]) -> Result<tempfile::TempDir, Failure> {
+    let folder = tempfile::tempdir()?;
+    let write = |place: &Path, text: &str| {
+        let path = folder.path().join(place);
+        fs::write(&path, text)
+            .or_else(|_| fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, text)))
+    };
+    // `.gitignore` counts only in a repository.
+    fs::create_dir_all(folder.path().join(".git/info"))?;
+    if let Some(patterns) = snapshot.local_ignores()? {
+        fs::copy(patterns, folder.path().join(".git/info/exclude"))?;
+    }
+    let (filters, documents): (Vec<&Listed>, Vec<_>) = files.iter().partition(|file| is_filter(file));
+    for (file, text) in filters.iter().zip(snapshot.read(&filters)?) {
+        if let Ok(text) | Err(Problem::Encoding { approximation: text, .. }) = text {
+            write(&file.path, &text)?;
+        }
+    }
+    documents.iter().try_for_each(|file| write(&file.path, ""))?;
+    Ok(folder)
+}
+
+fn is_filter(file: &Listed) -> bool {
+    FILTERS.iter().any(|name| file.path.ends_with(name))
 }
 
 fn earlier(
     snapshot: &Snapshot,
-    files: &[&Listed],
+    listing: &[Listed],
+    scope: &Scope,
     reference: &OsStr,
     shown: &(impl Fn(&Path) -> PathBuf + Sync),
     unreadable: &mut Vec<ReadError>,
 ) -> Result<Vec<Entry>, Failure> {
-    let entry = |(file, text): (&&Listed, Result<String, Problem>)| {
-        let at_ref = || format!("{}:{}", reference.display(), file.path.display()).into();
-        let text = match text.map_err(|problem| ReadError { path: at_ref(), problem }) {
-            Err(error) if files::is_unrelated_page(&error) => return Ok(None),
-            text => text?,
-        };
-        let checked = check(&text, FileKind::of(&file.path));
-        let is_process = checked.kind() != Kind::Test && !checked.is_plain_page();
-        Ok(is_process.then(|| Entry::new(&shown(&file.path), file.path.clone(), &checked)))
+    let starts: HashSet<_> = scope.tops.iter().chain(&scope.workspaces).map(PathBuf::as_path).collect();
+    let is_wanted = |file: &&Listed| {
+        let is_near = || scope.is_open || file.path.ancestors().any(|start| starts.contains(start));
+        let by_name = matches!(FileKind::by_name(&file.path), Some(FileKind::Document | FileKind::Page));
+        // A tree can be made to hold `..`, which would lead out of the outline.
+        let stays_within = file.path.components().all(|part| matches!(part, Component::Normal(_)));
+        !file.is_submodule && stays_within && (is_filter(file) || by_name && is_near() || starts.contains(&*file.path))
     };
-    let texts: Vec<_> = files.iter().zip(snapshot.read(files)?).collect();
-    let results: Vec<Result<_, ReadError>> = texts.into_par_iter().map(entry).collect();
-    Ok(results.into_iter().filter_map(|result| result.map_err(|error| unreadable.push(error)).ok().flatten()).collect())
+    let wanted: Vec<_> = listing.iter().filter(is_wanted).collect();
+    let by_place: HashMap<_, _> = wanted.iter().map(|&file| (&*file.path, file)).collect();
+    // Settings that were wrong at the ref exclude nothing, so that the change that mends them can pass.
+    let found = find(outline(snapshot, &wanted)?.path(), scope, &mut Vec::new());
+    let (files, found): (Vec<_>, Vec<_>) =
+        found.into_iter().filter_map(|file| Some((*by_place.get(&*file.place)?, file))).unzip();
+    let entry = |(file, text): (Found, Result<String, Problem>)| {
+        let at_ref = || format!("{}:{}", reference.display(), file.place.display()).into();
+        let (path, text) = (shown(&file.place), text.map_err(|problem| ReadError { path: at_ref(), problem }));
+        file.entry(path, text)
+    };
+    Ok(keep(in_parallel(found.into_iter().zip(snapshot.read(&files)?).collect(), entry), unreadable))
 }
