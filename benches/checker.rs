@@ -1,166 +1,84 @@
-//! Times the real `aproc check` on a generated library of about 10 MB, and on one of its files.
+//! Times the real `aproc check`, and each of the authors' commands, on one document and on a library.
 
-use std::fmt::Write as _;
+mod library;
+
+use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use fastrand::Rng;
+use library::Library;
 
-const DOCUMENTS: usize = 1_000;
-const VERBS: [&str; 12] =
-    ["draft", "check", "price", "approve", "send", "record", "gather", "settle", "plan", "test", "file", "close"];
-const NOUNS: [&str; 12] =
-    ["offer", "claim", "budget", "notice", "terms", "order", "report", "case", "lease", "audit", "refund", "rota"];
-const FILLER: [&str; 16] = [
-    "the",
-    "each",
-    "with its",
-    "for every",
-    "signed",
-    "at a version,",
-    "and the",
-    "dated",
-    "against the",
-    "owner's",
-    "list of",
-    "after the",
-    "open",
-    "as agreed;",
-    "reason",
-    "source",
+/// `PATH` stands for the file or the library, and `OUT` for somewhere to write.
+const COMMANDS: [&str; 12] = [
+    "check PATH",
+    "check PATH --format json",
+    "check PATH --format sarif",
+    "check PATH --fix",
+    "fmt PATH --check",
+    "flow PATH",
+    "role PATH --role coordinator",
+    "diff PATH PATH",
+    "diff --base HEAD PATH",
+    "graph PATH -o OUT",
+    "graph PATH --format mermaid -o OUT",
+    "catalog PATH",
 ];
 
-/// Prose that wraps as a person would wrap it.
-fn prose(random: &mut Rng, words: std::ops::Range<usize>, indent: usize) -> String {
-    let (mut text, mut column) = (String::from("the"), 40);
-    for _ in 0..random.usize(words) {
-        let word = if random.u8(..3) == 0 { random.choice(NOUNS) } else { random.choice(FILLER) }.unwrap();
-        column += word.len() + 1;
-        if column > 72 {
-            _ = write!(text, "\n{:indent$}{word}", "");
-            column = indent + word.len();
-        } else {
-            _ = write!(text, " {word}");
-        }
-    }
-    text
-}
-
-/// One in three is a reference process, and has blanks.
-fn document(number: usize, random: &mut Rng) -> Result<String, std::fmt::Error> {
-    let is_reference = number.is_multiple_of(3);
-    let filled = |blank: &'static str, value: &'static str| if is_reference { blank } else { value };
-    let mut names: Vec<_> = VERBS.iter().flat_map(|verb| NOUNS.map(|noun| format!("{verb}-{noun}"))).collect();
-    random.shuffle(&mut names);
-    names.truncate(random.usize(10..20));
-
-    let mut text = String::new();
-    writeln!(text, "PROCESS: process {number}        id: {}/process-{number}   v1", filled("<team>", "ops"))?;
-    writeln!(text, "from: ref/ops/process-{number} v1")?;
-    writeln!(
-        text,
-        "owner: {}      effective: {}",
-        filled("<who>", "head of operations"),
-        filled("<date>", "2026-05-04")
-    )?;
-    writeln!(
-        text,
-        "trigger: {}\n         carries: request - {}, required",
-        prose(random, 6..14, 9),
-        prose(random, 3..6, 18)
-    )?;
-    writeln!(text, "concurrency: runs may overlap - one run per request\ngoal: {}\nphases:", prose(random, 15..30, 6))?;
-    for (index, name) in names.iter().enumerate() {
-        let form = random.choice(["harness:", "human:", "system:", "convenes approval:", "runs assessment:"]).unwrap();
-        let after = match (index, random.u8(..8)) {
-            (0, _) => "trigger".to_owned(),
-            (2.., 0 | 1) => format!("{} + {}", names[index - 1], names[random.usize(..index - 1)]),
-            (2.., 2) => format!("{}, or {} when the amount is in dispute", names[index - 1], names[index - 2]),
-            (_, 3) => format!("{} + {} days", names[index - 1], filled("<n>", "2")),
-            _ => names[index - 1].clone(),
-        };
-        let level = random.choice(["never", filled("<level>", "supervised"), filled("<level>", "autonomous")]).unwrap();
-        writeln!(text, "  {name:16} - {form} {}", prose(random, 10..26, 21))?;
-        writeln!(text, "{:21}owner: {}-keeper   after: {after}", "", random.choice(NOUNS).unwrap())?;
-        let deadline = if random.bool() { filled("by: <days>   ", "by: 3 working days   ") } else { "" };
-        writeln!(text, "{:21}{deadline}automation: {level}", "")?;
-    }
-    writeln!(text, "run-scoped:\n  status - harness: a status report   owner: coordinator")?;
-    writeln!(
-        text,
-        "           every: {}   from: {}   until: run close\nhandoffs:",
-        filled("<cadence>", "week"),
-        names[1]
-    )?;
-    for (index, pair) in names.windows(2).enumerate() {
-        writeln!(text, "  {} -> {} [part-{index}]: {}", pair[0], pair[1], prose(random, 10..24, 4))?;
-    }
-    writeln!(text, "  {} -> the records office: {}", names[names.len() - 1], prose(random, 5..9, 4))?;
-    writeln!(text, "  {} -> {}: {}\ndeviations:", names[5], names[4], prose(random, 5..9, 4))?;
-    for key in 0..random.usize(2..6) {
-        let from = random.usize(1..names.len());
-        writeln!(
-            text,
-            "  {} -> {} [back-{key}]: {}   limit: 2",
-            names[from],
-            names[random.usize(..from)],
-            prose(random, 10..20, 4)
-        )?;
-    }
-    let roster = filled("<who holds each role>", "coordinator: Ana Reis\n           offer-keeper: pricing-agent");
-    writeln!(text, "bindings:\n  roster:  {roster}\n  systems: the ledger (read), the case system (write),")?;
-    writeln!(
-        text,
-        "           the mail service (trigger, cap: {} a day)\n  data:    {}\npolicy:",
-        filled("<n>", "50"),
-        prose(random, 8..16, 11)
-    )?;
-    for _ in 0..random.usize(4..9) {
-        writeln!(text, "  {}", prose(random, 10..24, 4))?;
-    }
-    writeln!(text, "measures:\n  cycle time: {}\n  quality gate: {}", prose(random, 5..9, 4), prose(random, 8..16, 4))?;
-    Ok(text)
-}
-
-/// The fastest, median and slowest wall time in seconds, after one run to warm the page cache.
-fn time(path: &Path, format: &str, runs: usize) -> [f64; 3] {
+/// The median wall time in milliseconds, after one run to warm the page cache.
+fn time(library: &Library, command: &str, path: &Path, runs: usize) -> f64 {
+    let out = library.folder.with_file_name(if path.is_dir() { "pictures" } else { "picture" });
+    let argument = |word| match word {
+        "PATH" => path,
+        "OUT" => &out,
+        _ => Path::new(word),
+    };
     let once = |_| {
         let started = Instant::now();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_aproc"));
-        let status = command.args(["check", "--format", format]).arg(path).stdout(Stdio::null()).status().unwrap();
-        assert!(status.success(), "the generated documents must be clean");
-        started.elapsed().as_secs_f64()
+        let mut program = Command::new(env!("CARGO_BIN_EXE_aproc"));
+        program.args(command.split(' ').map(argument)).current_dir(&library.folder);
+        let code = program.stdout(Stdio::null()).status().unwrap().code();
+        assert_eq!(code, Some(i32::from(command.starts_with("fmt"))), "{command}");
+        started.elapsed().as_secs_f64() * 1e3
     };
-    let mut seconds: Vec<_> = (0..=runs).map(once).collect();
-    seconds.remove(0);
-    seconds.sort_by(f64::total_cmp);
-    [seconds[0], seconds[runs / 2], seconds[runs - 1]]
+    let mut times: Vec<_> = (0..=runs).map(once).collect();
+    times[1..].sort_by(f64::total_cmp);
+    times[1 + runs / 2]
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("checker-library");
-    let mut random = Rng::with_seed(1);
-    let mut files = Vec::new();
-    for number in 0..DOCUMENTS {
-        let team = folder.join(format!("team-{}", number % 10));
-        std::fs::create_dir_all(&team)?;
-        let (path, text) = (team.join(format!("{number}.process.txt")), document(number, &mut random)?);
-        std::fs::write(&path, &text)?;
-        files.push((text.len(), path));
+fn megabytes(library: &Library) -> f64 {
+    library.files.iter().map(|(size, _)| size).sum::<usize>() as f64 / 1e6
+}
+
+/// Commits the library, and then rewords every document, so that `diff` has them all to compare.
+fn commit(library: &Library) -> io::Result<()> {
+    for step in ["init -q", "add .", "-c user.name=bench -c user.email=bench@example.com commit -q -m library"] {
+        assert!(Command::new("git").args(step.split(' ')).current_dir(&library.folder).status()?.success());
     }
-    let megabytes = files.iter().map(|(size, _)| size).sum::<usize>() as f64 / 1e6;
+    library.files.iter().try_for_each(|(_, path)| {
+        std::fs::write(path, std::fs::read_to_string(path)?.replace("the ledger (read)", "the  ledger (read)"))
+    })
+}
+
+fn main() -> io::Result<()> {
+    let only = std::env::args().nth(1).filter(|word| !word.starts_with('-')).unwrap_or_default();
+    let (library, tenfold) = (library::generate(1_000)?, library::generate(10_000)?);
+    commit(&library)?;
     println!(
-        "{DOCUMENTS} documents, {megabytes:.2} MB, in {}; {} cores",
-        folder.display(),
+        "{:.2} MB in {}; {} cores",
+        megabytes(&library),
+        library.folder.display(),
         std::thread::available_parallelism()?
     );
-    for format in ["text", "json"] {
-        let [best, median, worst] = time(&folder, format, 15).map(|seconds| megabytes / seconds);
-        println!("library, {format}: {median:.0} MB/s (from {worst:.0} to {best:.0})");
+    for command in COMMANDS.iter().filter(|command| command.starts_with(&only)) {
+        let (one, all) =
+            (time(&library, command, library.typical(), 101), time(&library, command, &library.folder, 11));
+        println!(
+            "{command:36} one file {one:5.2} ms; 1,000 files {all:6.1} ms, {:4.0} MB/s",
+            megabytes(&library) * 1e3 / all
+        );
     }
-    let (size, path) = files.iter().min_by_key(|(size, _)| size.abs_diff(10_000)).ok_or("no documents")?;
-    let [best, median, worst] = time(path, "text", 101).map(|seconds| seconds * 1e3);
-    println!("one file of {size} bytes: {median:.2} ms (from {best:.2} to {worst:.2})");
+    let [small, large] = [&library, &tenfold].map(|library| time(library, COMMANDS[0], &library.folder, 11));
+    println!("check, ten times the files: {:.1} times as long", large / small);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! A toolchain for the Agent Processes language. `docs/architecture.md` is the map.
 
+pub mod assist;
 pub mod author;
 pub mod check;
 pub mod cli;
@@ -14,6 +15,9 @@ pub mod plan;
 pub mod report;
 pub mod settings;
 pub mod syntax;
+
+#[cfg(feature = "lsp")]
+pub mod lsp;
 
 #[cfg(feature = "runner")]
 pub mod engine;

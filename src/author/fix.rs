@@ -1,7 +1,8 @@
 //! The repairs that need no judgement.
 
+use super::edit::{apply, new_fault};
 use crate::check::{Checked, FileKind, check};
-use crate::diagnostic::{Diagnostic, Rule, Span};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::syntax::{Key, Section, Text};
 
 /// One repair can bring the next to light. This bounds how often a file is read again.
@@ -32,7 +33,9 @@ pub fn fix(text: &str, kind: FileKind, is_wanted: impl Fn(&Diagnostic) -> bool) 
         let better = groups.take(trials).find_map(|group| {
             trials -= 1;
             let edited = apply(&text, group);
-            is_safe(&before, &check(&edited, kind)).then_some((edited, group.len()))
+            let after = check(&edited, kind);
+            let is_safe = new_fault(&before, &after).is_none() && work(&before) == work(&after);
+            is_safe.then_some(edited).zip(Some(group.len()))
         });
         drop(before);
         let Some((edited, count)) = better else { return (repaired > 0).then_some((text, repaired)) };
@@ -49,26 +52,6 @@ fn is_mechanical(diagnostic: &Diagnostic) -> bool {
         }
         _ => false,
     }
-}
-
-fn apply(text: &str, edits: &[(Span, &str)]) -> String {
-    let (mut edited, mut done) = (String::with_capacity(text.len()), 0);
-    for &(span, new) in edits {
-        if let Some(between) = text.get(done..span.start as usize) {
-            edited.extend([between, new]);
-            done = span.end as usize;
-        }
-    }
-    edited + &text[done..]
-}
-
-fn is_safe(before: &Checked<'_>, after: &Checked<'_>) -> bool {
-    let counts = |checked: &Checked<'_>| {
-        let mut counts = vec![0; Rule::ALL.len()];
-        checked.diagnostics().iter().for_each(|found| counts[found.rule as usize] += 1);
-        counts
-    };
-    counts(after).iter().zip(counts(before)).all(|(&after, before)| after <= before) && work(before) == work(after)
 }
 
 /// All that decides who does what, and after whom. A test case has none.

@@ -3,6 +3,7 @@
 pub mod adopt;
 pub mod catalog;
 pub mod diff;
+pub mod edit;
 pub mod fix;
 pub mod flow;
 pub mod fmt;

@@ -45,8 +45,10 @@ pub fn targets(paths: &[PathBuf], exclude: &[String]) -> Result<(Vec<Target>, Ve
         let (found, failed) = if walked { files::walk(path) } else { (vec![path.clone()], Vec::new()) };
         finder.errors.extend(failed);
         for path in found {
-            let Some((real, settings)) = finder.place(&path) else { continue };
-            if !walked {
+            let (real, settings) = finder.place(&path);
+            if settings.is_broken {
+                continue;
+            } else if !walked {
                 targets.push(Target { path, real, walked, settings });
             } else if !exclude.iter().chain([&settings.exclude]).any(|patterns| patterns.covers(&real)) {
                 targets.push(Target {
@@ -106,7 +108,7 @@ pub fn cited_by(members: &[(&Target, &File)]) -> Vec<File> {
     let Some((first, _)) = members.iter().find(|(_, file)| file.depends_on_others()) else { return Vec::new() };
     let mut paths: BTreeSet<_> = first.settings.root.iter().flat_map(|root| files::walk(root).0).collect();
     let cases = members.iter().filter(|(_, file)| matches!(file.card, Card::Case(_)));
-    let near: HashSet<_> = cases.flat_map(|(target, _)| target.real.ancestors().skip(1).take(2)).collect();
+    let near: HashSet<_> = cases.flat_map(|(target, _)| files::near(&target.real)).collect();
     for folder in
         near.into_iter().filter(|folder| !first.settings.root.as_ref().is_some_and(|root| folder.starts_with(root)))
     {

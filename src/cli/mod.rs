@@ -58,6 +58,13 @@ enum Command {
     Graph(graph::Args),
     /// List the processes of a library
     Catalog(catalog::Args),
+    /// Serve an editor, over the Language Server Protocol on standard input and output
+    #[cfg(feature = "lsp")]
+    Lsp {
+        /// Editors pass this, and it changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
     #[cfg(feature = "runner")]
@@ -110,6 +117,10 @@ pub fn main() -> ExitCode {
         Command::Role(args) => role::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Catalog(args) => catalog::run(&args),
+        #[cfg(feature = "lsp")]
+        Command::Lsp { .. } => crate::lsp::serve()
+            .map(|is_orderly| if is_orderly { Exit::Clean } else { Exit::Failed })
+            .map_err(Into::into),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "aproc", &mut script);

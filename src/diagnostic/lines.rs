@@ -34,6 +34,11 @@ impl LineIndex {
         Position { line: line as u32, column: self.characters(offset) - self.characters(self.starts[line - 1]) + 1 }
     }
 
+    /// The offset at which a line starts.
+    pub fn start(&self, line: u32) -> Option<u32> {
+        self.starts.get((line as usize).checked_sub(1)?).copied()
+    }
+
     /// How many characters come before `offset`.
     pub fn characters(&self, offset: u32) -> u32 {
         offset - self.continuations.partition_point(|&at| at < offset) as u32

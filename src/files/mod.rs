@@ -117,6 +117,11 @@ pub fn list(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// The folders in which a test case's document is sought first: its own, and the one above.
+pub fn near(case: &Path) -> impl Iterator<Item = &Path> {
+    case.ancestors().skip(1).take(2)
+}
+
 /// Whether a file that a walk found and that could not be read is Markdown with no process in it.
 pub fn is_unrelated_page(error: &ReadError) -> bool {
     FileKind::by_name(&error.path) == Some(FileKind::Page)

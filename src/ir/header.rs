@@ -7,7 +7,7 @@ use crate::diagnostic::wording::{nearest, slips};
 use crate::diagnostic::{Rule, Span};
 use crate::syntax::{Key, Spacing, Text, parse_item};
 
-const STARTER: &str = "whoever starts the run";
+pub const STARTER: &str = "whoever starts the run";
 
 impl<'s, 'a> Lowering<'s, 'a> {
     pub(super) fn header(&mut self) -> Header<'s> {

@@ -31,6 +31,7 @@ use crate::syntax::{Text, Token, atoms};
 
 pub(crate) use citations::check_id;
 pub use citations::{Origin, is_id};
+pub use header::STARTER;
 pub use model::{
     After, AfterKind, Anchor, Bindings, Cadence, Conversion, Deviation, Document, Extension, Form, Grant, Handoff,
     Header, Item, Mapping, Phase, Ref, Role, Source, Until, When,
@@ -126,13 +127,10 @@ impl<'s> Lowering<'s, '_> {
 
 /// The ids of processes among the words of `feeds:` or `fed by:`.
 pub fn cited_ids<'s>(lines: &[Text<'s>]) -> impl Iterator<Item = Text<'s>> {
-    let parts = lines.iter().flat_map(|line| line.words()).flat_map(|word| {
-        word.raw.split([',', ';', '(', ')']).scan(0, move |at, part| {
-            let start = std::mem::replace(at, *at + part.len() + 1);
-            Some(word.slice(start..start + part.len()).trim_end_matches(&[':', '.']))
-        })
-    });
-    parts.filter(|word| word.raw.contains('/') && word.raw != "and/or" && word.raw.split('/').all(names::is_key))
+    let parts = lines.iter().flat_map(|line| line.words()).flat_map(|word| word.split(&[',', ';', '(', ')']));
+    parts
+        .map(|word| word.trim_end_matches(&[':', '.']))
+        .filter(|word| word.raw.contains('/') && word.raw != "and/or" && word.raw.split('/').all(names::is_key))
 }
 
 /// The number in `v3`.

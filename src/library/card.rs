@@ -8,7 +8,7 @@ use super::nest::Indexed;
 use crate::check::{Checked, FileKind, check};
 use crate::digest::Digest;
 use crate::ir::case::{Case, Spanned};
-use crate::ir::{Document, Form, cited_ids, version_number};
+use crate::ir::{Document, Form, cited_ids};
 use crate::syntax::Text;
 
 pub struct File {
@@ -98,16 +98,12 @@ impl Process {
     fn of(document: &Document<'_>) -> Self {
         let header = &document.header;
         let id = |text: Text<'_>| {
-            let after = document.blanks.partition_point(|blank| blank.end <= text.start);
-            let is_open = document.blanks.get(after).is_some_and(|blank| blank.start < text.end());
-            (!is_open).then(|| Spanned { value: text.raw.to_owned(), span: text.span() })
+            (!document.has_blank(text)).then(|| Spanned { value: text.raw.to_owned(), span: text.span() })
         };
         let cite = |tie, text, version| Some(Citation { tie, id: id(text)?, version });
-        let mut from = header.from.and_then(|from| match from.words().collect::<Vec<_>>()[..] {
-            [reference, version] => cite(Tie::From, reference, version_number(version.raw)),
-            // Another organisation's document has its owner first, and is in no library of ours.
-            _ => None,
-        });
+        // Another organisation's document is in no library of ours.
+        let origin = header.origin.as_ref().filter(|origin| origin.owner.is_none());
+        let mut from = origin.and_then(|origin| cite(Tie::From, origin.id, Some(origin.version)));
         let (id, version) = match header.id.and_then(id) {
             None if header.reference => from.take().map_or((None, None), |from| (Some(from.id), from.version)),
             id => (id, header.version),

@@ -14,7 +14,7 @@ impl Library<'_> {
             // A reference process names the processes that its adopter is to have.
             let may_be_elsewhere = process.is_reference || id.starts_with("ref/");
             match (citation.tie, self.newest(id)) {
-                (Tie::Runs, Some(inner)) if !process.is_reference => self.check_inner(index, citation, inner, findings),
+                (Tie::Runs, Some(inner)) if !may_be_elsewhere => self.check_inner(index, citation, inner, findings),
                 (Tie::Runs, None) if !may_be_elsewhere => self.report_unknown(Rule::UnknownProcess, id, span, findings),
                 (Tie::From, _) => self.check_origin(citation, findings),
                 (Tie::Feeds | Tie::FedBy, Some(other)) => self.check_neighbour(process, citation, other, findings),

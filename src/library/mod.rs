@@ -43,6 +43,14 @@ impl<'f> Library<'f> {
         Self { files, checked, is_whole, by_id, knots: OnceLock::new() }
     }
 
+    pub fn size(&self) -> usize {
+        self.files.len()
+    }
+
+    pub fn file(&self, index: usize) -> &'f File {
+        self.files[index]
+    }
+
     /// What is wrong between one file and the rest.
     pub fn findings(&self, index: usize) -> Vec<Diagnostic> {
         let mut findings = Findings::default();

@@ -204,6 +204,16 @@ impl Level {
         }
     }
 
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Manual => "a person does the work",
+            Self::Assisted => "an agent drafts, and a person decides and acts",
+            Self::Supervised => "an agent does the work, and a person approves it before it goes on",
+            Self::Autonomous => "an agent does the work, and nobody approves it",
+            Self::Never => "a person signs, however capable agents become",
+        }
+    }
+
     pub fn is_gate(self) -> bool {
         matches!(self, Self::Supervised | Self::Never)
     }

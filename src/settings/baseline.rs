@@ -32,7 +32,7 @@ impl Mark {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Baseline {
     #[serde(skip)]
     path: PathBuf,
@@ -48,9 +48,7 @@ impl Baseline {
         let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
         let real = || folder.canonicalize().unwrap_or(folder.into()).join(path.file_name().unwrap_or_default());
         let mut baseline = match files::read_text(path) {
-            Err(ReadError { problem: Problem::Missing, .. }) => {
-                Self { path: PathBuf::new(), format: FORMAT, files: BTreeMap::new() }
-            }
+            Err(ReadError { problem: Problem::Missing, .. }) => Self { format: FORMAT, ..Self::default() },
             text => serde_json::from_str(&text?).map_err(|error| refused(format!("it is not a baseline: {error}")))?,
         };
         if baseline.format != FORMAT {

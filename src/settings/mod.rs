@@ -142,11 +142,26 @@ pub struct Settings {
     pub baseline: PathBuf,
     choices: Choices,
     by_path: Vec<(Patterns, Choices)>,
+    /// Its `aproc.toml` cannot be read, so these are the defaults.
+    pub is_broken: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let exclude = Patterns(Gitignore::empty());
+        Self {
+            root: None,
+            exclude,
+            baseline: BASELINE.into(),
+            choices: Choices::default(),
+            by_path: Vec::new(),
+            is_broken: false,
+        }
+    }
 }
 
 impl Settings {
-    pub fn read(root: Option<PathBuf>) -> Result<Self, ReadError> {
-        let folder = root.clone().unwrap_or_default();
+    fn read(folder: &Path) -> Result<Self, ReadError> {
         let path = folder.join(CONFIG);
         let refused = |cause: &dyn std::fmt::Display| {
             let mut cause = cause.to_string().trim_end().to_owned();
@@ -154,21 +169,19 @@ impl Settings {
             remove_credentials(&mut cause);
             ReadError { path: path.clone(), problem: Problem::Other(io::Error::other(cause)) }
         };
-        let table = match &root {
-            Some(_) => toml::from_str::<Config>(&files::read_text(&path)?).map_err(|error| refused(&error))?.check,
-            None => Table::default(),
-        };
-        let patterns = |patterns: &[String]| Patterns::new(&folder, patterns).map_err(|error| refused(&error));
+        let table = toml::from_str::<Config>(&files::read_text(&path)?).map_err(|error| refused(&error))?.check;
+        let patterns = |patterns: &[String]| Patterns::new(folder, patterns).map_err(|error| refused(&error));
         let by_path = table
             .ignore_in
             .into_iter()
             .map(|(pattern, ignore)| Ok((patterns(&[pattern])?, Choices { ignore, deny: Vec::new() })));
         Ok(Self {
-            root,
+            root: Some(folder.into()),
             exclude: patterns(&table.exclude)?,
             baseline: folder.join(table.baseline.unwrap_or(BASELINE.into())),
             choices: Choices { ignore: table.ignore, deny: table.deny },
             by_path: by_path.collect::<Result<_, _>>()?,
+            is_broken: false,
         })
     }
 
@@ -183,6 +196,12 @@ impl Settings {
         });
     }
 
+    pub fn reports(&self, file: &Path, first: &Choices, diagnostic: &Diagnostic) -> bool {
+        let mut kept = vec![diagnostic.clone()];
+        self.weigh(file, first, &mut kept);
+        !kept.is_empty()
+    }
+
     /// What messages about other files call `file`, which is absolute and was given as `given`.
     pub fn name_of(&self, file: &Path, given: &Path) -> String {
         self.root.as_ref().and_then(|root| file.strip_prefix(root).ok()).unwrap_or(given).to_string_lossy().into()
@@ -192,22 +211,26 @@ impl Settings {
 /// Finds the settings of many files, reading each workspace's once.
 #[derive(Default)]
 pub struct Finder {
-    folders: HashMap<PathBuf, (PathBuf, Option<Arc<Settings>>)>,
-    roots: HashMap<Option<PathBuf>, Option<Arc<Settings>>>,
+    folders: HashMap<PathBuf, (PathBuf, Arc<Settings>)>,
+    roots: HashMap<Option<PathBuf>, Arc<Settings>>,
     pub errors: Vec<ReadError>,
 }
 
 impl Finder {
-    /// The file's absolute path and its settings. `None` if those are wrong, which `errors` then says once.
-    pub fn place(&mut self, file: &Path) -> Option<(PathBuf, Arc<Settings>)> {
+    /// The file's absolute path and its settings. If those are broken, `errors` says why, once.
+    pub fn place(&mut self, file: &Path) -> (PathBuf, Arc<Settings>) {
         let folder = file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
         if !self.folders.contains_key(folder) {
             let settings = self.roots.entry(locate(folder)).or_insert_with_key(|root| {
-                Settings::read(root.clone()).map(Arc::new).map_err(|error| self.errors.push(error)).ok()
+                let read = root.as_deref().map_or_else(|| Ok(Settings::default()), Settings::read);
+                Arc::new(read.unwrap_or_else(|error| {
+                    self.errors.push(error);
+                    Settings { root: root.clone(), is_broken: true, ..Settings::default() }
+                }))
             });
             self.folders.insert(folder.into(), (folder.canonicalize().unwrap_or(folder.into()), settings.clone()));
         }
         let (real, settings) = &self.folders[folder];
-        Some((real.join(file.file_name().unwrap_or_default()), settings.clone()?))
+        (real.join(file.file_name().unwrap_or_default()), settings.clone())
     }
 }

@@ -109,7 +109,7 @@ impl Finder {
     /// it pins: an old copy must not pass for a document that has changed.
     fn candidates(&mut self, case: &Case) -> Vec<Arc<Subject>> {
         let path = real(&case.path);
-        let near = path.ancestors().skip(1).take(2).map(|folder| Scope::In(folder.to_owned()));
+        let near = files::near(&path).map(|folder| Scope::In(folder.to_owned()));
         for scope in near.chain(self.root(&path).map(Scope::Under)) {
             let paths = self.index(scope).documents.get(case.process()).cloned().unwrap_or_default();
             let mut found: Vec<_> = paths.iter().filter_map(|path| self.subject(path).ok()).collect();

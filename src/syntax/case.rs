@@ -11,6 +11,15 @@ use crate::diagnostic::{Findings, Rule};
 
 /// Parses a test case. `None` when no line starts with `TEST:`.
 pub fn parse_case<'s>(source: Text<'s>, findings: &mut Findings) -> Option<CaseTree<'s>> {
+    let tokens = tokens(source, findings)?;
+    let mut tree = CaseTree::default();
+    if case_grammar::CaseParser::new().parse(source, &mut tree, findings, token::located(&tokens)).is_err() {
+        findings.add(Rule::UnreadableEntry, source.trim().first_line().span(), "this test case could not be read");
+    }
+    Some(tree)
+}
+
+pub(super) fn tokens<'s>(source: Text<'s>, findings: &mut Findings) -> Option<Vec<Token<'s>>> {
     let mut lines = lines::split(source);
     let first = lines.iter().position(|line| line.key(&[Key::Test]).is_some())?;
     characters::check(source, findings);
@@ -31,12 +40,7 @@ pub fn parse_case<'s>(source: Text<'s>, findings: &mut Findings) -> Option<CaseT
     for entry in lines.chunk_by(|_, next| next.indent > 0 && next.key(Key::CASE_LINES).is_none()) {
         add_entry(entry[0], joined(source, entry), &mut layer);
     }
-    let tokens = layer.tokens;
-    let mut tree = CaseTree::default();
-    if case_grammar::CaseParser::new().parse(source, &mut tree, findings, token::located(&tokens)).is_err() {
-        findings.add(Rule::UnreadableEntry, lines[0].text.span(), "this test case could not be read");
-    }
-    Some(tree)
+    Some(layer.tokens)
 }
 
 fn add_entry<'s>(first: Line<'s>, entry: Text<'s>, layer: &mut Layer<'s, '_>) {

@@ -71,6 +71,17 @@ pub fn parse_document<'s>(source: Text<'s>, findings: &mut Findings) -> Tree<'s>
     tree
 }
 
+/// What the line layer makes of a document or a test case. An editor needs it where the grammar gives up.
+pub fn tokens(source: Text<'_>, is_case: bool) -> (Vec<Token<'_>>, Blanks) {
+    let (mut tree, findings) = (Tree::default(), &mut Findings::default());
+    let tokens = if is_case {
+        case::tokens(source, findings).unwrap_or_default()
+    } else {
+        layer::tokens(source, &mut tree, findings)
+    };
+    (tokens, tree.blanks)
+}
+
 /// A value as a flat list of words, blanks and marks, for values that may hold prose.
 pub fn atoms<'s>(value: Text<'s>, blanks: &Blanks) -> Vec<Token<'s>> {
     let mut tokens = Vec::with_capacity(8);

@@ -87,9 +87,15 @@ impl<'s> Text<'s> {
     }
 
     pub fn words(self) -> impl DoubleEndedIterator<Item = Self> {
-        self.raw
-            .split_whitespace()
-            .map(move |raw| Self { raw, start: self.start + (raw.as_ptr().addr() - self.raw.as_ptr().addr()) as u32 })
+        self.raw.split_whitespace().map(move |raw| self.part(raw))
+    }
+
+    pub fn split(self, marks: &[char]) -> impl Iterator<Item = Self> {
+        self.raw.split(marks).map(move |raw| self.part(raw))
+    }
+
+    fn part(self, raw: &'s str) -> Self {
+        Self { raw, start: self.start + (raw.as_ptr().addr() - self.raw.as_ptr().addr()) as u32 }
     }
 
     pub fn is_one_word(self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-const PURE: [&str; 14] = [
+const PURE: [&str; 15] = [
     "digest",
     "plan",
     "diagnostic",
@@ -14,11 +14,12 @@ const PURE: [&str; 14] = [
     "money",
     "message",
     "library",
+    "assist",
     "event",
     "engine",
     "record",
 ];
-const IMPURE: [&str; 8] = ["files", "settings", "workspace", "store", "holder", "runner", "suite", "cli"];
+const IMPURE: [&str; 9] = ["files", "settings", "lsp", "workspace", "store", "holder", "runner", "suite", "cli"];
 const EFFECTS: [&str; 15] = [
     "fs::",
     "std::fs",

@@ -20,6 +20,8 @@ mod check_slips;
 mod check_values;
 mod check_variants;
 mod diff;
+#[cfg(feature = "lsp")]
+mod editing;
 mod explain;
 mod flow;
 mod fmt;

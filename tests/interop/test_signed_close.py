@@ -3,18 +3,15 @@
 import base64
 import hashlib
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
+from conftest import APROC
 import rfc8785
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-PROJECT = Path(__file__).parents[2]
-APROC = os.environ.get("APROC", PROJECT / "target/debug/aproc")
 TAG = "agent-process-close-v1"
 DOCUMENT = """PROCESS: sign   id: team/sign   v2
 owner: dana   effective: 2026-01-01

@@ -7,13 +7,11 @@ import json
 import os
 import re
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from conftest import APROC, PROJECT
 
-PROJECT = Path(__file__).parents[2]
-APROC = os.environ.get("APROC", PROJECT / "target/debug/aproc")
 NODE_TOOLS = os.environ.get("NODE_TOOLS", PROJECT / "target/ci-tools")
 SVG = "{http://www.w3.org/2000/svg}"
 ODD_WORDS = [

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 
 use toml::{Table, Value};
 
-use super::{Adoption, LEVELS, Name, Topic, trial};
+use super::{Adoption, Name, Topic, levels, trial};
 use crate::diagnostic::wording::slips;
 
 /// Each refused answer takes several checks of the document to find, so the search stops here.
@@ -26,7 +26,7 @@ impl Adoption {
         let mut file = format!("# Answers for adopting {}. Each fills the blank marked »so«.\n", self.slug);
         if self.questions.iter().any(|question| question.topic == Topic::Level) {
             file.push_str("#\n");
-            LEVELS.lines().for_each(|line| _ = writeln!(file, "#   {line}"));
+            levels().lines().for_each(|line| _ = writeln!(file, "#   {line}"));
         }
         let mut firsts = HashMap::new();
         let mut order: Vec<_> = (self.questions.iter().enumerate())

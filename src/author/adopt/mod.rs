@@ -14,7 +14,7 @@ use crate::check::{Checked, FileKind, Kind};
 
 pub use answers::AnswersError;
 pub use questions::{Name, Question, Topic};
-pub use wording::LEVELS;
+pub use wording::levels;
 
 use page::Page;
 use questions::Slot;

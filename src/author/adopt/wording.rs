@@ -5,15 +5,13 @@ use super::{Adoption, Topic};
 use crate::check::{FileKind, check};
 use crate::diagnostic::Span;
 use crate::ir::Role;
+use crate::plan::Level;
 use crate::syntax::Text;
 
 /// What each level means.
-pub const LEVELS: &str = "\
-manual      a person does the work
-assisted    an agent drafts, and a person decides and acts
-supervised  an agent does the work, and a person approves it before it goes on
-autonomous  an agent does the work, and nobody approves it
-never       a person signs, however capable agents become";
+pub fn levels() -> String {
+    Level::ALL.map(|level| format!("{:12}{}", level.as_str(), level.meaning())).join("\n")
+}
 
 /// How many bytes of its sentence are shown on each side of a blank.
 const EXCERPT: u32 = 60;

@@ -25,10 +25,14 @@ impl Pins {
         self.0.is_empty()
     }
 
+    pub fn get(&self, old: Digest) -> Option<Digest> {
+        self.0.get(&old).copied()
+    }
+
     /// The text of a test case with its new digest, if it pins an old one.
     pub fn follow(&self, case: &Checked<'_>) -> Option<String> {
         let pin = case.case()?.digest.as_ref()?;
-        with_digest(case.text(), pin.span, pin.value, *self.0.get(&pin.value)?)
+        with_digest(case.text(), pin.span, pin.value, self.get(pin.value)?)
     }
 }
 

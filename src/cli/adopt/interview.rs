@@ -4,7 +4,7 @@ use std::io::{self, BufRead as _, IsTerminal as _, Read as _, Write as _};
 use std::path::{Path, PathBuf};
 
 use super::Args;
-use crate::author::adopt::{Adoption, LEVELS, Topic};
+use crate::author::adopt::{Adoption, Topic, levels};
 use crate::cli::{Exit, Failure};
 use crate::files;
 use crate::report::printable;
@@ -72,7 +72,7 @@ pub(super) fn hold(adoption: &mut Adoption, stem: &Path, args: &Args) -> Result<
 fn put(adoption: &Adoption, question: usize, (number, total): (usize, usize)) {
     say(&format!("\n[{number}/{total}] {}", adoption.excerpt(question)));
     if adoption.questions()[question].topic == Topic::Level {
-        return say(&indented(LEVELS));
+        return say(&indented(&levels()));
     }
     let hints = adoption.hints(question).join(" ");
     if !hints.is_empty() {

@@ -155,11 +155,7 @@ impl<'a> Judge<'a> {
 
     /// `None` if there is nothing to repair, and otherwise a line that says what was done.
     fn repair(&self, target: &Target, text: &str) -> Option<Result<String, WriteError>> {
-        let is_wanted = |diagnostic: &Diagnostic| {
-            let mut kept = vec![diagnostic.clone()];
-            target.settings.weigh(&target.real, &self.choices, &mut kept);
-            !kept.is_empty()
-        };
+        let is_wanted = |found: &Diagnostic| target.settings.reports(&target.real, &self.choices, found);
         let (text, count) = fix(text, FileKind::of(&target.path), is_wanted)?;
         let line =
             format!("Made {} in {}.\n", output::counted(count, "repair"), printable(&target.path.to_string_lossy()));
