@@ -40,7 +40,7 @@ impl LineIndex {
     }
 
     /// How many characters come before `offset`.
-    pub fn characters(&self, offset: u32) -> u32 {
+    fn characters(&self, offset: u32) -> u32 {
         offset - self.continuations.partition_point(|&at| at < offset) as u32
     }
 

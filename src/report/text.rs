@@ -1,13 +1,14 @@
 //! Diagnostics for a person, each with the lines that it is about.
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use ariadne::{Color, Config, Label, Report, ReportKind, Source};
 
 use super::{one_line, printable, severity};
 use crate::check::Checked;
-use crate::diagnostic::{Diagnostic, Span, Weight};
+use crate::diagnostic::{Diagnostic, Position, Span, Weight};
+use crate::syntax::Text;
 
 /// After this many in one file, each diagnostic gets one line.
 const MOST_EXCERPTS: usize = 100;
@@ -19,12 +20,16 @@ pub fn write(path: &str, checked: &Checked<'_>, colour: bool, out: &mut impl Wri
         return Ok(());
     }
     let name = printable(path);
-    let mut excerpts = (&*name, Source::from(shown(checked.text())));
-    for (index, diagnostic) in checked.diagnostics().iter().enumerate() {
-        let mut spans = diagnostic.related.iter().map(|&(span, _)| span).chain([diagnostic.span]);
-        let fits = spans.all(|span| checked.lines().line_length(span.start) <= LONGEST_LINE);
-        if index < MOST_EXCERPTS && fits && diagnostic.span.start < diagnostic.span.end {
-            report(&name, checked, diagnostic, colour).write(&mut excerpts, &mut *out)?;
+    let has_excerpt = |&(index, diagnostic): &(usize, &Diagnostic)| {
+        let fits = |span: Span| checked.lines().line_length(span.start) <= LONGEST_LINE;
+        index < MOST_EXCERPTS && diagnostic.span.start < diagnostic.span.end && spans(diagnostic).all(fits)
+    };
+    let all = || checked.diagnostics().iter().enumerate();
+    let (text, starts) = marked_lines(checked, all().filter(has_excerpt).flat_map(|(_, found)| spans(found)));
+    let mut excerpts = (&*name, Source::from(text));
+    for numbered @ (_, diagnostic) in all() {
+        if has_excerpt(&numbered) {
+            report(&name, checked, &starts, diagnostic, colour).write(&mut excerpts, &mut *out)?;
             writeln!(out)?;
         } else {
             writeln!(out, "{}: {}", heading(diagnostic), one_line(path, checked, diagnostic))?;
@@ -33,18 +38,23 @@ pub fn write(path: &str, checked: &Checked<'_>, colour: bool, out: &mut impl Wri
     Ok(())
 }
 
-/// The source made printable, with as many characters and lines as it had.
-fn shown(text: &str) -> Cow<'_, str> {
-    // With no early exit, this looks at many bytes at once.
-    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {
-        return Cow::Borrowed(text);
+fn spans(diagnostic: &Diagnostic) -> impl Iterator<Item = Span> {
+    diagnostic.related.iter().map(|&(span, _)| span).chain([diagnostic.span])
+}
+
+/// The source with only the lines that `spans` start on, made printable, and the character at which each of those
+/// starts. The other lines are left empty, since ariadne takes longer to index a line than the checker does to read it.
+fn marked_lines(checked: &Checked<'_>, spans: impl Iterator<Item = Span>) -> (String, BTreeMap<u32, usize>) {
+    let mut starts: BTreeMap<_, _> = spans.map(|span| (checked.lines().position(span.start).line, 0)).collect();
+    let (mut text, mut characters, mut next) = (String::new(), 0, 1);
+    for (&number, start) in &mut starts {
+        let line = Text::whole(&checked.text()[checked.lines().start(number).unwrap_or(0) as usize..]).first_line().raw;
+        let skipped = (number - next) as usize;
+        text.extend([&*"\n".repeat(skipped), &*printable(line), "\n"]);
+        *start = characters + skipped;
+        (characters, next) = (*start + line.chars().count() + 1, number + 1);
     }
-    let mut shown = String::with_capacity(text.len());
-    for line in text.split_inclusive(['\n', '\r']) {
-        let content = line.trim_end_matches(['\n', '\r']);
-        shown.extend([&*printable(content), &line[content.len()..]]);
-    }
-    Cow::Owned(shown)
+    (text, starts)
 }
 
 fn heading(diagnostic: &Diagnostic) -> String {
@@ -54,14 +64,16 @@ fn heading(diagnostic: &Diagnostic) -> String {
 fn report<'a>(
     name: &'a str,
     checked: &Checked<'_>,
+    starts: &BTreeMap<u32, usize>,
     diagnostic: &Diagnostic,
     colour: bool,
 ) -> Report<'static, (&'a str, std::ops::Range<usize>)> {
     let place = |span: Span| {
         // A value that wraps is marked on its first line.
-        let text = &checked.text()[span.start as usize..span.end as usize];
-        let end = span.start + text.find(['\n', '\r']).unwrap_or(text.len()) as u32;
-        (name, checked.lines().characters(span.start) as usize..checked.lines().characters(end) as usize)
+        let marked = Text::whole(checked.text()).between(span.start, span.end).first_line().raw;
+        let Position { line, column } = checked.lines().position(span.start);
+        let start = starts[&line] + column as usize - 1;
+        (name, start..start + marked.chars().count())
     };
     let (kind, tint, effect) = match diagnostic.rule.weight() {
         Weight::Blocking => (ReportKind::Error, Color::Red, "this stops a run from starting"),

@@ -14,6 +14,9 @@ fn offered(editor: &mut Editor, name: &str, text: &str, offset: usize) -> String
 /// Each row has the text before the cursor, and how the choices start.
 fn expect(name: &str, text: &str, rows: &[(&str, &str)]) {
     let folder = shop();
+    if name.ends_with(".md") {
+        std::fs::remove_file(folder.path().join("order.process.txt")).unwrap();
+    }
     let mut editor = Editor::start(folder.path());
     for (before, choices) in rows {
         let offset = text.find(before).unwrap_or_else(|| panic!("{before} is not there")) + before.len();
