@@ -20,7 +20,7 @@ const COMMANDS: [&str; 12] = [
     "role PATH --role coordinator",
     "diff PATH PATH",
     "diff --base HEAD PATH",
-    "graph PATH -o OUT",
+    "graph PATH --format svg -o OUT",
     "graph PATH --format mermaid -o OUT",
     "catalog PATH",
 ];

@@ -46,14 +46,22 @@ impl View<'_, '_> {
             return Vec::new();
         }
         let typed = block.between(block.start, offset);
-        let start = typed.raw.trim_end_matches(|it: char| it.is_alphanumeric() || "-/._".contains(it)).len();
+        let start = typed.raw.trim_end_matches(is_in_word).len();
         let mut offer =
             Offer { view: self, layout: &layout, word: typed.slice(start..typed.raw.len()), choices: Vec::new() };
         offer.here();
+        let rest = block.between(offset, block.end()).raw;
+        let end = offset + rest.find(|it| !is_in_word(it) || it == '/').unwrap_or(rest.len()) as u32;
+        let has_colon = block.between(end, block.end()).raw.starts_with(':');
+        offer.choices.iter_mut().for_each(|it| it.span.end = end + u32::from(has_colon && it.text.ends_with(':')));
         let mut seen = Set::default();
         offer.choices.retain(|choice| seen.insert(choice.text.clone()));
         offer.choices
     }
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || "-/._".contains(character)
 }
 
 impl<'a> Offer<'_, '_, 'a> {
@@ -136,6 +144,7 @@ impl<'a> Offer<'_, '_, 'a> {
         let field = entry.fields.iter().rfind(|field| field.label.end() < at);
         let so_far = field.map(|field| layout.block.between(field.label.end() + 1, at).trim());
         let opens_value = so_far.is_some_and(Text::is_empty);
+        let ends_with = |marks: &[char]| so_far.is_some_and(|typed| typed.raw.ends_with(marks));
         let is_apart = !opens_value && layout.block.spacing_at(at).is_apart();
         match (entry.section, field.and_then(|field| field.key)) {
             (_, Some(Key::Automation)) if opens_value => {
@@ -155,6 +164,9 @@ impl<'a> Offer<'_, '_, 'a> {
                     _ => {}
                 }
             }
+            (_, Some(Key::Carries)) if ends_with(&[',']) => self.words(&glossary::NEEDS),
+            (_, Some(Key::Watch)) => self.words(&glossary::WATCHED),
+            (_, Some(Key::Systems)) if ends_with(&['(']) => self.words(&glossary::ACCESS),
             (None, Some(Key::BoundedBy)) => self.phases(layout, None),
             (Some(Section::Phases | Section::RunScoped), None) if !passed(Kind::Colon) => {
                 match entry.head.iter().rfind(|token| token.end() <= at) {
@@ -208,6 +220,7 @@ impl<'a> Offer<'_, '_, 'a> {
                 ("goal not reached", "The run closes without it."),
                 ("ran", "Every phase that is entered, in order."),
             ]),
+            (Some(Key::Expect), ..) if so_far.says("goal") => self.words(&[("reached", ""), ("not reached", "")]),
             (Some(Key::Expect), ..) if !so_far.raw.starts_with("ran") => {}
             (Some(key @ (Key::Answer | Key::StandIn | Key::Expect)), None, Some(subject)) => {
                 self.word = self.word.slice(self.word.raw.rfind('/').map_or(0, |slash| slash + 1)..self.word.raw.len());

@@ -20,6 +20,23 @@ pub(super) const ANSWERS: [(&str, &str); 7] = [
     ("event", "Brings a repeating line its next tick."),
 ];
 
+pub(super) const NEEDS: [(&str, &str); 2] =
+    [("required", "No run starts without it."), ("optional", "A run may start without it.")];
+
+pub(super) const WATCHED: [(&str, &str); 4] = [
+    ("record=", "What arrives."),
+    ("system=", "Where it arrives."),
+    ("change=", "What about it starts a run."),
+    ("every=", "For a trigger on a clock, in place of the other three."),
+];
+
+pub(super) const ACCESS: [(&str, &str); 4] = [
+    ("read", "A run reads from it."),
+    ("write", "A run changes it."),
+    ("trigger", "A run sets it going."),
+    ("revoke", "A run takes access to it away."),
+];
+
 pub(super) fn of_section(section: Section) -> &'static str {
     match section {
         Section::Phases => "The steps of the work. Their order comes from `after:`, and never from the list.",

@@ -98,9 +98,16 @@ impl Mentions {
             let until = if let Some(Until::Phase(until)) = phase.until { Some(until) } else { None };
             self.phases(phase.by.iter().chain(&phase.not_before).filter_map(anchor).chain(phase.from).chain(until));
         }
+        let counterparties = document.handoffs.iter().flat_map(|handoff| &handoff.counterparties);
+        self.each(Thing::Role, counterparties.copied().filter(filled), false);
+        let roles: Set<_> = self.0.iter().filter(|it| it.thing == Thing::Role).map(|it| it.name.clone()).collect();
         for handoff in &document.handoffs {
+            for &destination in &handoff.destinations {
+                let article = destination.words().next().filter(|first| first.says("the"));
+                let mut readings = [destination].into_iter().chain(article.map(|the| destination.after(the.end())));
+                self.each(Thing::Role, readings.find(|role| roles.contains(&role_key(role.raw))), false);
+            }
             self.phases(handoff.from.iter().chain(&handoff.to).copied());
-            self.each(Thing::Role, handoff.counterparties.iter().copied().filter(filled), false);
             self.each(Thing::Process, cited_ids(&handoff.destinations), false);
             self.each(Thing::Key, handoff.key, true);
         }

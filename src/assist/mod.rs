@@ -8,6 +8,7 @@ mod layout;
 mod mentions;
 mod navigate;
 mod outline;
+mod prose;
 mod rename;
 
 use crate::library::{File, Library};

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use super::View;
 use super::mentions::{Mention, Thing, mentions};
+use super::prose::in_prose;
 use crate::author::edit::{apply, new_fault};
 use crate::author::fmt::Pins;
-use crate::check::{Checked, check};
+use crate::check::check;
 use crate::diagnostic::Span;
 use crate::diagnostic::wording::quote;
 use crate::ir::is_key;
 use crate::library::Card;
 use crate::plan::role_key;
-use crate::syntax::Text;
 
 pub type Edit = (Span, String);
 
@@ -40,11 +40,18 @@ impl View<'_, '_> {
             .iter()
             .for_each(|place| edits.entry(place.file).or_default().push((place.span, new.into())));
 
+        // A case may speak of it only in prose.
+        let home = self.home(&old).map(|home| home.index);
+        for index in (0..self.library.size()).filter(|&index| self.library.file(index).text.contains(&old.name)) {
+            if matches!(&self.library.file(index).card, Card::Case(case) if self.library.subject_of(case) == home) {
+                edits.entry(index).or_default();
+            }
+        }
         let mut pins = Pins::default();
         for (&index, edits) in &mut edits {
             let (file, before) = (self.library.file(index), self.library.file(index).check());
             let named = mentions(&before);
-            edits.extend(in_prose(&before, &old, &named).map(|span| (span, new.to_owned())));
+            edits.extend(in_prose(&before, &old, &named).into_iter().map(|span| (span, new.to_owned())));
             edits.sort();
             let text = apply(&file.text, edits);
             let after = check(&text, file.kind);
@@ -63,7 +70,14 @@ impl View<'_, '_> {
                 edits.sort();
             }
         }
+        edits.retain(|_, edits| !edits.is_empty());
         Ok(edits)
+    }
+
+    /// Whether the name here is a role that the document leaves to `aproc.toml` to fill.
+    pub fn is_unpaired_role(self, offset: u32) -> bool {
+        self.mention_at(offset).is_some_and(|it| it.thing == Thing::Role)
+            && self.definition(offset).is_some_and(|it| !it.declares)
     }
 
     fn require_free(self, old: &Mention, new: &str) -> Result<(), String> {
@@ -88,32 +102,4 @@ impl View<'_, '_> {
             Ok(())
         }
     }
-}
-
-/// Where a document's sentences can only mean `old`: it has a hyphen or a slash, stands in backticks, or is a role
-/// in the roster. A plain word such as `draft` may be just that, and is left.
-fn in_prose<'a>(checked: &'a Checked<'_>, old: &'a Mention, named: &'a [Mention]) -> impl Iterator<Item = Span> + 'a {
-    let whole = Text::whole(checked.text());
-    let scope = match (checked.document(), old.thing) {
-        (Some((document, _)), Thing::Role) if !old.name.contains('-') => document.bindings.roster.unwrap_or_default(),
-        (Some(_), _) => whole,
-        (None, _) => Text::default(),
-    };
-    scope.raw.match_indices(&old.name).filter_map(move |(at, name)| {
-        let span = scope.slice(at..at + name.len()).span();
-        let (before, after) = (&whole.raw[..span.start as usize], &whole.raw[span.end as usize..]);
-        let joins = |next: char| next.is_alphanumeric() || "-/_@".contains(next);
-        let is_in_address =
-            before.ends_with('.') || after.strip_prefix('.').is_some_and(|rest| rest.starts_with(joins));
-        let is_whole_word = !before.ends_with(joins) && !after.starts_with(joins) && !is_in_address;
-        let is_plain = old.thing != Thing::Role
-            && !name.contains(['-', '/'])
-            && !(before.ends_with('`') && after.starts_with('`'));
-        let next = named.get(named.partition_point(|other| other.span.end <= span.start));
-        let is_holder = checked.document().is_some_and(|(document, _)| {
-            document.bindings.pairs.iter().any(|(_, holder)| (holder.start..holder.end()).contains(&span.start))
-        });
-        (is_whole_word && !is_plain && !is_holder && next.is_none_or(|next| next.span.start >= span.end))
-            .then_some(span)
-    })
 }

@@ -1,6 +1,6 @@
 //! The activity table on a page, against the phases and the roster of the document beside it.
 
-use crate::diagnostic::wording::quote;
+use crate::diagnostic::wording::{counted, quote};
 use crate::diagnostic::{Findings, Rule, Span};
 use crate::ir::{Document, Form, Map, RosterPhrases, Set, as_key};
 use crate::syntax::Text;
@@ -27,9 +27,8 @@ fn rows(table: &Activities<'_>, document: &Document<'_>, findings: &mut Findings
             let message = format!("`{name}` is a run-scoped line, so it has no place in the activity table");
             findings.add(Rule::ActivityMismatch, row.activity.text.span(), message).help("remove this row");
         } else {
-            let count = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
             let message =
-                format!("this table has {}, but the document has {}", count(rows, "row"), count(phases, "phase"));
+                format!("this table has {}, but the document has {}", counted(rows, "row"), counted(phases, "phase"));
             findings
                 .add(Rule::ActivityMismatch, table.heading.span(), message)
                 .help("give each phase one row, in the same order; run-scoped lines get none");

@@ -62,6 +62,10 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
         // Nobody should learn of it after answering every question.
         files::ensure_creatable(&output)?;
     }
+    if is_file && FileKind::by_name(&output).is_none_or(|kind| kind == FileKind::Test) {
+        let message = format!("end the name {} in .process.txt or .md, or no library will find it", output.display());
+        return Err(Failure::new(Exit::Unusable, message));
+    }
     let draft = match &args.answers {
         Some(path) if !args.ask => refuse_missing(&adoption, path).map(|()| None)?,
         _ => interview::hold(&mut adoption, &output.with_file_name(stem), args)?,

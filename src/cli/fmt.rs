@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{Exit, Failure, input, print, print_error};
 use crate::author::fmt::{Pins, Refusal, format_checked};
 use crate::check::{Checked, FileKind, check};
+use crate::diagnostic::wording::counted;
 use crate::report::{self, printable};
 use crate::{files, settings};
 
@@ -206,7 +207,7 @@ impl Tally {
             (self.refused + self.failed, "left alone"),
         ];
         let parts = counts.into_iter().filter(|&(count, _)| count > 0);
-        let parts = parts.map(|(count, what)| format!("{count} {} {what}", if count == 1 { "file" } else { "files" }));
+        let parts = parts.map(|(count, what)| format!("{} {what}", counted(count, "file")));
         parts.collect::<Vec<_>>().join(", ")
     }
 }

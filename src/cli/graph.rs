@@ -84,6 +84,7 @@ fn format_of(file: &Path, args: &Args) -> Result<Format, Failure> {
         _ if FileKind::by_name(file).is_some() || args.paths.iter().any(is_input) => {
             "that is a name for a document, which a picture must not replace"
         }
+        _ if file.ends_with(crate::settings::CONFIG) => "that is the name of a workspace's settings",
         (Some(asked), Some(named)) if asked != named => "its extension is for another format than --format",
         (Some(format), _) | (_, Some(format)) => return Ok(format),
         (None, None) => "end its name in .svg, .mmd or .dot, or give --format",

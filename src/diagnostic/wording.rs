@@ -10,6 +10,15 @@ pub fn quote(words: &str) -> String {
     format!("`{shown}{more}`")
 }
 
+/// `no faults`, `1 fault` or `2 faults`.
+pub fn counted(count: usize, one: &str) -> String {
+    match count {
+        0 => format!("no {one}s"),
+        1 => format!("1 {one}"),
+        _ => format!("{count} {one}s"),
+    }
+}
+
 /// How many letters to add, drop, change or swap to turn `written` into `known`, ignoring case.
 /// `None` when that is more than `most`.
 pub fn slips(written: &str, known: &str, most: usize) -> Option<usize> {

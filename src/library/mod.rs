@@ -7,6 +7,7 @@ mod citations;
 pub mod nest;
 mod rings;
 
+use std::cmp::Ordering;
 use std::sync::OnceLock;
 
 use crate::diagnostic::wording::{quote, slips};
@@ -25,6 +26,8 @@ pub struct Library<'f> {
     /// The documents with each id, the highest version first.
     by_id: Map<&'f str, Vec<(usize, &'f Process)>>,
     knots: OnceLock<Vec<usize>>,
+    /// The ids in order, as read from the start and as read from the end.
+    sorted_ids: OnceLock<[Vec<&'f str>; 2]>,
 }
 
 impl<'f> Library<'f> {
@@ -40,7 +43,7 @@ impl<'f> Library<'f> {
         for versions in by_id.values_mut() {
             versions.sort_by_key(|(_, process)| std::cmp::Reverse(process.version));
         }
-        Self { files, checked, is_whole, by_id, knots: OnceLock::new() }
+        Self { files, checked, is_whole, by_id, knots: OnceLock::new(), sorted_ids: OnceLock::new() }
     }
 
     pub fn size(&self) -> usize {
@@ -95,18 +98,33 @@ impl<'f> Library<'f> {
         }
     }
 
+    /// A slip leaves either the start or the end of an id as it was, so what was meant is near it in one order or the other.
+    fn guess(&self, id: &str) -> Option<&'f str> {
+        const NEIGHBOURS: usize = 4;
+        let orders: [fn(&str, &str) -> Ordering; 2] =
+            [str::cmp, |one, other| one.bytes().rev().cmp(other.bytes().rev())];
+        let sorted = self.sorted_ids.get_or_init(|| {
+            orders.map(|order| {
+                let mut ids: Vec<_> = self.by_id.keys().copied().collect();
+                ids.sort_unstable_by(|one, other| order(one, other));
+                ids
+            })
+        });
+        let near = sorted.iter().zip(orders).flat_map(|(ids, order)| {
+            let at = ids.partition_point(|known| order(known, id).is_lt());
+            ids[at.saturating_sub(NEIGHBOURS)..].iter().take(2 * NEIGHBOURS)
+        });
+        near.filter_map(|&known| Some((slips(id, known, 2)?, known))).min().map(|(_, known)| known)
+    }
+
     /// Reports an id that no document has, unless the document may be in a file that was not read.
     fn report_unknown(&self, rule: Rule, id: &str, span: Span, findings: &mut Findings) {
-        /// With more ids than this, guessing for each unknown one would take too long.
-        const MOST_GUESSES: usize = 5_000;
         if !self.is_whole {
             return;
         }
-        let known = self.by_id.keys().filter(|_| self.by_id.len() <= MOST_GUESSES && findings.0.len() < 20);
-        let meant = known.filter_map(|&known| Some((slips(id, known, 2)?, known))).min();
         findings
             .add(rule, span, format!("no document in this library has the id {}", quote(id)))
-            .suggest(meant.map(|(_, known)| known))
+            .suggest(self.guess(id))
             .help("the library is the folder of the nearest aproc.toml, or else the folders that are checked");
     }
 }

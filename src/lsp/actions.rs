@@ -3,13 +3,13 @@
 use gen_lsp_types::{self as lsp, CodeActionKind, TextEdit};
 
 use super::diagnostics::convert;
-use super::positions::Positions;
 use super::shelf::Entry;
 use super::{Answer, Server};
 use crate::author::fix::{fix, replacement};
 use crate::author::fmt;
+use crate::check::check;
 use crate::diagnostic::Rule;
-use crate::diagnostic::wording::quote;
+use crate::diagnostic::wording::{counted, quote};
 use crate::library::Card;
 
 impl Server {
@@ -60,10 +60,22 @@ impl Server {
 
     /// A file that cannot be formatted shows why already, so it gets no edit and no further message.
     pub(super) fn format(&mut self, params: lsp::DocumentFormattingParams) -> Answer<Vec<TextEdit>> {
-        let Some(Entry { file, .. }) = self.shelf.entry(&params.text_document.uri) else { return Ok(None) };
-        let formatted = fmt::format(&file.text, file.kind).ok();
-        Ok(formatted
-            .map(|text| (text != file.text).then(|| Positions::new(&file.text).edit_to(&text)).into_iter().collect()))
+        let Some(scene) = self.shelf.scene(&params.text_document.uri) else { return Ok(None) };
+        let (file, before) = (scene.view().file(), scene.view().file().check());
+        let Ok(text) = fmt::format_checked(&before, file.kind) else { return Ok(None) };
+        let pins = fmt::Pins::between(&before, &check(&text, file.kind));
+        let pinned = scene
+            .entries
+            .iter()
+            .filter_map(|entry| if let Card::Case(case) = &entry.file.card { case.digest.as_ref() } else { None });
+        if let stale @ 1.. = pinned.filter(|pin| pins.get(pin.value).is_some()).count() {
+            let message = format!(
+                "The new layout has a new digest. `aproc test --update-digest` pins {} to it.",
+                counted(stale, "test case")
+            );
+            self.show(lsp::MessageType::Info, message);
+        }
+        Ok(Some((text != file.text).then(|| scene.positions().edit_to(&text)).into_iter().collect()))
     }
 
     pub(super) fn workspace_edit<'e>(

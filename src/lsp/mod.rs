@@ -29,8 +29,6 @@ pub enum Error {
     Protocol(#[from] lsp_server::ProtocolError),
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("the editor's first message cannot be read: {0}")]
-    Greeting(#[from] serde_json::Error),
 }
 
 /// A request's result, or why it is refused, in words for the author.
@@ -51,7 +49,7 @@ pub fn serve() -> Result<bool, Error> {
 }
 
 fn serve_on(connection: Connection) -> Result<bool, Error> {
-    let (id, greeting) = connection.initialize_start()?;
+    let Some(Request { id, params: greeting, .. }) = greeting(&connection) else { return Ok(false) };
     let client = Client::read(&greeting);
     connection.initialize_finish(id, capabilities::ours())?;
     let mut server = Server { connection, shelf: Shelf::new(client.folders.clone()), client };
@@ -86,6 +84,25 @@ fn serve_on(connection: Connection) -> Result<bool, Error> {
     Ok(is_shut_down)
 }
 
+/// The `initialize` request, unless the editor leaves first.
+fn greeting(connection: &Connection) -> Option<Request> {
+    loop {
+        match connection.receiver.recv().ok()? {
+            Message::Request(request) if request.method == Asked::Initialize.as_str() => return Some(request),
+            Message::Request(Request { id, .. }) => {
+                let refusal = Response::new_err(
+                    id,
+                    ErrorCode::ServerNotInitialized as i32,
+                    "`initialize` must come first".into(),
+                );
+                connection.sender.send(refusal.into()).ok()?;
+            }
+            Message::Notification(told) if told.method == Told::Exit.as_str() => return None,
+            _ => {}
+        }
+    }
+}
+
 impl Server {
     /// An editor that has gone is noticed on the next read.
     fn send(&self, message: impl Into<Message>) {
@@ -94,6 +111,10 @@ impl Server {
 
     fn notify<N: lsp::Notification>(&self, params: N::Params) {
         self.send(Notification::new(N::METHOD.as_str().into(), params));
+    }
+
+    fn show(&self, kind: lsp::MessageType, message: String) {
+        self.notify::<lsp::ShowMessageNotification>(lsp::ShowMessageParams { kind, message });
     }
 
     fn answer(&mut self, Request { method, params, .. }: Request) -> Result<Value, (ErrorCode, String)> {
@@ -176,12 +197,7 @@ impl Server {
         if let Some(uri) = first.filter(|_| is_slow) {
             self.publish_alone(uri);
         }
-        for message in self.shelf.catch_up(survey) {
-            self.notify::<lsp::ShowMessageNotification>(lsp::ShowMessageParams {
-                kind: lsp::MessageType::Error,
-                message,
-            });
-        }
+        self.shelf.catch_up(survey).into_iter().for_each(|complaint| self.show(lsp::MessageType::Error, complaint));
         self.publish(first.filter(|_| !is_slow));
     }
 }

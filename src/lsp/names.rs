@@ -6,6 +6,7 @@ use super::positions::Positions;
 use super::shelf::Scene;
 use super::{Answer, Server};
 use crate::assist::{Choice, ChoiceKind, Place, Thing};
+use crate::diagnostic::wording::quote;
 
 impl Server {
     fn at<T>(&self, at: &At, answer: impl FnOnce(&Scene<'_>, &Positions<'_>, u32) -> Answer<T>) -> Answer<T> {
@@ -86,6 +87,13 @@ impl Server {
                 let (entry, positions) = (scene.entries[file], Positions::new(&scene.entries[file].file.text));
                 (entry, edits.into_iter().map(|(span, new)| positions.edit(span, new)).collect())
             });
+            if scene.entries[scene.index].settings.root.is_some() && scene.view().is_unpaired_role(offset) {
+                let role = quote(&params.new_name);
+                self.show(
+                    lsp::MessageType::Warning,
+                    format!("aproc.toml is not changed. For runs, say under [roster] who holds {role}."),
+                );
+            }
             Ok(Some(self.workspace_edit(edits)))
         })
     }

@@ -108,12 +108,16 @@ impl Shelf {
             Some(path) => Finder::default().place(path),
             None => (opened.uri.as_str().into(), Arc::default()),
         };
-        let by_language =
-            if opened.language_id == lsp::LanguageKind::Markdown { FileKind::Page } else { FileKind::Document };
+        let by_language = match opened.language_id.as_str() {
+            "markdown" => FileKind::Page,
+            "agent-process-test" => FileKind::Test,
+            _ => FileKind::Document,
+        };
         let kind = FileKind::by_name(&real).unwrap_or(by_language);
         let file = read(self.name_of(&real, &settings), kind, opened.text);
         let known = self.entries.get(&real).map(|known| (known.is_walked, known.settings.clone()));
-        let is_new_ground = known.as_ref().is_none_or(|(is_walked, _)| !is_walked) || self.surveyed.is_empty();
+        let is_new_ground = known.as_ref().is_none_or(|(is_walked, settings)| !is_walked || settings.is_broken)
+            || self.surveyed.is_empty();
         let (is_walked, settings) = known.unwrap_or((false, settings));
         self.open.insert(opened.uri.clone(), real.clone());
         let entry = Entry {
@@ -172,6 +176,16 @@ impl Shelf {
         let cases = open.iter().filter(|entry| matches!(entry.file.card, Card::Case(_)));
         let near = cases.flat_map(|case| files::near(&case.real)).collect::<BTreeSet<_>>();
         paths.extend(near.into_iter().flat_map(files::list).map(|path| (path, false)));
+        // Those are also the only places for the cases of a document that is in no workspace or folder.
+        for loose in open
+            .iter()
+            .filter_map(|entry| entry.real.parent())
+            .filter(|it| !it.ancestors().any(|above| walked.contains(above)))
+        {
+            let below = loose.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            let files = below.chain([loose.into()]).flat_map(|folder| files::list(&folder));
+            paths.extend(files.filter(|path| FileKind::of(path) == FileKind::Test).map(|path| (path, false)));
+        }
         let is_unsaved_within = |real: &Path| !real.exists() && real.ancestors().any(|above| walked.contains(above));
         paths.extend(open.iter().map(|entry| (entry.real.clone(), is_unsaved_within(&entry.real))));
 
@@ -205,6 +219,8 @@ impl Shelf {
         self.entries.extend(fresh);
         self.surveyed = walked;
 
+        let open = || self.entries.values().filter(|entry| entry.version.is_some());
+        finder.errors.retain(|error| open().any(|entry| entry.settings.root.as_deref() == error.path.parent()));
         self.baselines.clear();
         for settings in
             self.entries.values().filter(|entry| entry.version.is_some() || entry.is_walked).map(|it| &it.settings)
@@ -232,6 +248,8 @@ impl Shelf {
         others.retain(|entry| {
             root.as_ref().is_some_and(|root| entry.real.starts_with(root))
                 || is_case && files::near(&own.real).any(|folder| entry.real.parent() == Some(folder))
+                || matches!(entry.file.card, Card::Case(_))
+                    && files::near(&entry.real).any(|folder| own.real.parent() == Some(folder))
         });
         let index = entries.iter().position(|entry| std::ptr::eq(*entry, own))?;
         let members = entries.iter().map(|entry| &*entry.file).collect();

@@ -2,40 +2,71 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use ariadne::{Color, Config, Label, Report, ReportKind, Source};
 
-use super::{one_line, printable, severity};
+use super::{advice, printable, severity};
 use crate::check::Checked;
-use crate::diagnostic::{Diagnostic, Position, Span, Weight};
+use crate::diagnostic::{Diagnostic, LineIndex, Position, Span, Weight};
 use crate::syntax::Text;
 
-/// After this many in one file, each diagnostic gets one line.
-const MOST_EXCERPTS: usize = 100;
+/// After this many, each diagnostic gets one line.
+pub const MOST_EXCERPTS: usize = 100;
 /// Nor is a line longer than this shown.
 const LONGEST_LINE: u32 = 1_000;
 
 pub fn write(path: &str, checked: &Checked<'_>, colour: bool, out: &mut impl Write) -> io::Result<()> {
-    if checked.diagnostics().is_empty() {
-        return Ok(());
-    }
-    let name = printable(path);
-    let has_excerpt = |&(index, diagnostic): &(usize, &Diagnostic)| {
-        let fits = |span: Span| checked.lines().line_length(span.start) <= LONGEST_LINE;
-        index < MOST_EXCERPTS && diagnostic.span.start < diagnostic.span.end && spans(diagnostic).all(fits)
-    };
-    let all = || checked.diagnostics().iter().enumerate();
-    let (text, starts) = marked_lines(checked, all().filter(has_excerpt).flat_map(|(_, found)| spans(found)));
-    let mut excerpts = (&*name, Source::from(text));
-    for numbered @ (_, diagnostic) in all() {
-        if has_excerpt(&numbered) {
-            report(&name, checked, &starts, diagnostic, colour).write(&mut excerpts, &mut *out)?;
-            writeln!(out)?;
-        } else {
-            writeln!(out, "{}: {}", heading(diagnostic), one_line(path, checked, diagnostic))?;
+    let file = Faulty { path, text: checked.text(), diagnostics: checked.diagnostics() };
+    file.write(MOST_EXCERPTS, colour, out)
+}
+
+/// A file and what is wrong with it.
+pub struct Faulty<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub diagnostics: &'a [Diagnostic],
+}
+
+impl Faulty<'_> {
+    /// Shows the source for the first `excerpts` diagnostics.
+    pub fn write(&self, excerpts: usize, colour: bool, out: &mut impl Write) -> io::Result<()> {
+        if self.diagnostics.is_empty() {
+            return Ok(());
         }
+        let (name, lines) = (printable(self.path), LineIndex::new(self.text));
+        let has_excerpt = |&(index, diagnostic): &(usize, &Diagnostic)| {
+            let fits = |span: Span| lines.line_length(span.start) <= LONGEST_LINE;
+            index < excerpts && diagnostic.span.start < diagnostic.span.end && spans(diagnostic).all(fits)
+        };
+        let all = || self.diagnostics.iter().enumerate();
+        let (shown, starts) =
+            marked_lines(self.text, &lines, all().filter(has_excerpt).flat_map(|(_, found)| spans(found)));
+        let place = |span: Span| {
+            // A value that wraps is marked on its first line.
+            let marked = Text::whole(self.text).between(span.start, span.end).first_line().raw;
+            let Position { line, column } = lines.position(span.start);
+            let start = starts[&line] + column as usize - 1;
+            (&*name, start..start + marked.chars().count())
+        };
+        let mut source = (&*name, Source::from(shown));
+        for numbered @ (_, diagnostic) in all() {
+            if has_excerpt(&numbered) {
+                report(diagnostic, place, colour).write(&mut source, &mut *out)?;
+                writeln!(out)?;
+            } else {
+                let (Position { line, column }, said) = (lines.position(diagnostic.span.start), advice(diagnostic));
+                writeln!(
+                    out,
+                    "{}[{}]: {name}:{line}:{column}: {}",
+                    severity(diagnostic),
+                    diagnostic.rule.code(),
+                    printable(&said)
+                )?;
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 fn spans(diagnostic: &Diagnostic) -> impl Iterator<Item = Span> {
@@ -44,11 +75,11 @@ fn spans(diagnostic: &Diagnostic) -> impl Iterator<Item = Span> {
 
 /// The source with only the lines that `spans` start on, made printable, and the character at which each of those
 /// starts. The other lines are left empty, since ariadne takes longer to index a line than the checker does to read it.
-fn marked_lines(checked: &Checked<'_>, spans: impl Iterator<Item = Span>) -> (String, BTreeMap<u32, usize>) {
-    let mut starts: BTreeMap<_, _> = spans.map(|span| (checked.lines().position(span.start).line, 0)).collect();
+fn marked_lines(source: &str, lines: &LineIndex, spans: impl Iterator<Item = Span>) -> (String, BTreeMap<u32, usize>) {
+    let mut starts: BTreeMap<_, _> = spans.map(|span| (lines.position(span.start).line, 0)).collect();
     let (mut text, mut characters, mut next) = (String::new(), 0, 1);
     for (&number, start) in &mut starts {
-        let line = Text::whole(&checked.text()[checked.lines().start(number).unwrap_or(0) as usize..]).first_line().raw;
+        let line = Text::whole(&source[lines.start(number).unwrap_or(0) as usize..]).first_line().raw;
         let skipped = (number - next) as usize;
         text.extend([&*"\n".repeat(skipped), &*printable(line), "\n"]);
         *start = characters + skipped;
@@ -57,24 +88,11 @@ fn marked_lines(checked: &Checked<'_>, spans: impl Iterator<Item = Span>) -> (St
     (text, starts)
 }
 
-fn heading(diagnostic: &Diagnostic) -> String {
-    format!("{}[{}]", severity(diagnostic), diagnostic.rule.code())
-}
-
 fn report<'a>(
-    name: &'a str,
-    checked: &Checked<'_>,
-    starts: &BTreeMap<u32, usize>,
     diagnostic: &Diagnostic,
+    place: impl Fn(Span) -> (&'a str, Range<usize>),
     colour: bool,
-) -> Report<'static, (&'a str, std::ops::Range<usize>)> {
-    let place = |span: Span| {
-        // A value that wraps is marked on its first line.
-        let marked = Text::whole(checked.text()).between(span.start, span.end).first_line().raw;
-        let Position { line, column } = checked.lines().position(span.start);
-        let start = starts[&line] + column as usize - 1;
-        (name, start..start + marked.chars().count())
-    };
+) -> Report<'static, (&'a str, Range<usize>)> {
     let (kind, tint, effect) = match diagnostic.rule.weight() {
         Weight::Blocking => (ReportKind::Error, Color::Red, "this stops a run from starting"),
         Weight::Error => (ReportKind::Error, Color::Red, "this breaks the standard, but a run can still start"),

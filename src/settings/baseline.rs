@@ -14,12 +14,13 @@ use crate::syntax::Text;
 const FORMAT: u32 = 1;
 const LONGEST_TEXT: usize = 100;
 
-/// A fault, known by its rule and the text that it marks, so that it may move about its file.
+/// A fault, known by its rule, the text that it marks and the words that its message quotes, so that it may move about its file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mark {
     code: String,
     text: String,
+    about: Vec<String>,
 }
 
 impl Mark {
@@ -28,7 +29,8 @@ impl Mark {
         let marked = Text::whole(text).between(diagnostic.span.start, diagnostic.span.end);
         let words = marked.words().flat_map(|word| [' '].into_iter().chain(word.raw.chars())).skip(1);
         let text = words.take(LONGEST_TEXT).collect();
-        (!diagnostic.blocks_run()).then(|| Self { code: diagnostic.rule.code().into(), text })
+        let about = diagnostic.message.split('`').skip(1).step_by(2).map(str::to_owned).collect();
+        (!diagnostic.blocks_run()).then(|| Self { code: diagnostic.rule.code().into(), text, about })
     }
 }
 

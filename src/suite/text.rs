@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 
 use super::report::Finding;
 use super::{Coverage, Gap, Generated, Problem, Report, Verdict};
+use crate::diagnostic::wording::counted;
 use crate::record::quoted;
 use crate::report::printable;
 
@@ -65,8 +66,4 @@ pub fn summary(reports: &[Report], simulated: bool) -> String {
         });
     let manner = if simulated { " Simulated: no agent was called." } else { "" };
     format!("\n{}: {} passed{}.{manner}\n", counted(reports.len(), "case"), count(Verdict::Passed), others.concat())
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -49,6 +49,7 @@ fn no_repair_touches_a_level_an_owner_a_holder_or_an_edge() {
         ("deviations:", "deviatons:"),
         ("limit:", "limt:"),
         ("roster:", "rostr:"),
+        ("gate: right\n", "gate: right\nneeds: team/other\n"),
     ] {
         let text = clean().replace(right, wrong);
         assert_eq!(fixed(&text), None, "{wrong}");
@@ -62,7 +63,7 @@ fn a_repaired_file_keeps_its_encoding_and_its_page_and_is_then_checked() {
     let utf16 = |text: &str| page(text).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let folder = folder_with(&[("a.md", &utf16(&clean().replace("sign / file", "sign + file")))]);
     let output = aproc(folder.path(), &["check", "--fix", "--format", "json"]);
-    assert_eq!((output.code, output.stderr.as_str()), (0, "Made 1 repair in a.md.\n"), "{}", output.json());
+    assert_eq!((output.code, output.stderr.as_str()), (0, "Repaired a.md:14: `/` for `+`\n"), "{}", output.json());
     assert_eq!(std::fs::read(folder.path().join("a.md")).unwrap(), utf16(&clean()));
 }
 

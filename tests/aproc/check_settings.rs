@@ -91,6 +91,15 @@ fn a_baseline_hides_old_faults_wherever_they_move_and_no_new_ones() {
 }
 
 #[test]
+fn a_baseline_tells_two_faults_at_one_place_apart() {
+    let without = |line| with_warnings("a", &[]).replace(line, "");
+    let folder = folder_of(&[("a.process", without("  systems: none\n"))]);
+    assert_eq!(aproc(folder.path(), &["check", "--write-baseline"]).code, 0);
+    std::fs::write(folder.path().join("a.process"), without("  data: none\n")).unwrap();
+    assert_eq!(found_in(folder.path(), &[]), ["a.process missing-binding"]);
+}
+
+#[test]
 fn a_baseline_never_hides_what_stops_a_run() {
     let folder = folder_of(&[("a.process", with_warnings("a", &["call"]).replace("after: trigger", "after: sign"))]);
     assert_eq!(aproc(folder.path(), &["check", "--write-baseline"]).code, 1);

@@ -11,7 +11,7 @@ import yaml
 from conftest import APROC, PROJECT
 
 ACTION = PROJECT / "package/ci"
-SARIF_SCHEMA = PROJECT / "target/ci-tools/sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
+SARIF_SCHEMA = PROJECT / "target/ci-tools/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
 PAY = (PROJECT / "corpus/valid/pay-an-invoice.process.txt").read_text()
 UNGATED = PAY.replace("automation: never", "automation: autonomous")
 

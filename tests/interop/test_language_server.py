@@ -139,21 +139,21 @@ async def test_a_stale_case_is_marked_as_its_document_changes_and_can_be_pinned_
 
 
 @pytest.mark.parametrize(
-    ("name", "before", "label"),
+    ("name", "before", "label", "replaced"),
     [
-        ("note", "write-up   automation: ", "supervised"),
-        ("note", "a note   ow", "by:"),
-        ("note", "read   owner: ", "poster"),
-        ("note", "editor   after: wr", "write-up"),
-        ("case", "changes: [", "redo"),
+        ("note", "write-up   automation: ", "supervised", "never"),
+        ("note", "a note   ow", "by:", "owner:"),
+        ("note", "read   owner: ", "poster", "editor"),
+        ("note", "editor   after: wr", "write-up", "write-up"),
+        ("case", "changes: [", "redo", "redo"),
     ],
 )
-async def test_completion(client, name, before, label):
+async def test_completion(client, name, before, label, replaced):
     buffer = getattr(client, name)
     await client.case.open()
     items = await client.text_document_completion_async(t.CompletionParams(**buffer.at(before)))
     [item] = [item for item in items if item.label == label]
-    assert buffer.read(item.text_edit.range) == before.replace("[", " ").rpartition(" ")[2]
+    assert buffer.read(item.text_edit.range) == replaced
 
 
 async def test_hover(client):

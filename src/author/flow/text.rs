@@ -1,6 +1,7 @@
 //! An analysis in words.
 
 use super::{Analysis, Awaited, Ending, Guarded, Loop, Sends, Wait};
+use crate::diagnostic::wording::counted;
 use crate::plan::Level;
 use crate::report::printable;
 
@@ -96,6 +97,6 @@ fn length_of_time(seconds: u64) -> String {
         (seconds / 60 % 60, "minute"),
         (seconds % 60, "second"),
     ];
-    let words = |&(count, unit): &(u64, &str)| format!("{count} {unit}{}", if count == 1 { "" } else { "s" });
+    let words = |&(count, unit): &(u64, &str)| counted(count as usize, unit);
     parts.iter().filter(|(count, _)| *count > 0).map(words).collect::<Vec<_>>().join(" ")
 }

@@ -93,7 +93,9 @@ fn parts<'t, 's>(source: Text<'s>, tree: &'t Tree<'s>, doubts: &[u32]) -> Vec<(T
     for field in &tree.header {
         let mut text = fields::whole(source, field);
         if let Some((before, _)) = parts.last_mut() {
-            if doubts.binary_search(&text.start).is_ok() {
+            // An ignored key that shares this one's line might not be ignored at the margin.
+            let skipped = source.between(before.end(), text.start).raw.rsplit(['\n', '\r']).next();
+            if doubts.binary_search(&text.start).is_ok() || skipped.is_some_and(|skipped| skipped.contains(':')) {
                 *before = source.between(before.start, text.end());
                 continue;
             }
@@ -150,7 +152,7 @@ impl<'s> Writer<'_, 's> {
     }
 
     fn header(&mut self, text: Text<'s>, field: &Field<'s>, previous: Option<&(Text<'s>, Part<'_, 's>)>) {
-        let is_kept = self.is_in_doubt(text);
+        let is_kept = self.is_in_doubt(text) || field.value.end().max(field.label.end() + 1) < text.end();
         let words =
             if is_kept { words::as_written(text) } else { fields::keyed(text, field, Key::HEADER, self.blanks) };
         let follows = match previous {

@@ -66,10 +66,7 @@ fn lay_out(checked: &Checked<'_>) -> Result<String, Refusal> {
     let is_sound = |findings: &Findings| !findings.0.iter().any(Diagnostic::blocks_run);
     let laid_out = if let Some((document, _)) = checked.document() {
         let tree = parse_document(block, &mut findings);
-        let doubts = checked
-            .diagnostics()
-            .iter()
-            .filter(|found| matches!(found.rule, Rule::KeyInSentence | Rule::UndefinedLine));
+        let doubts = checked.diagnostics().iter().filter(|found| found.rule == Rule::KeyInSentence);
         let doubts: Vec<_> = doubts.map(|found| found.span.start).collect();
         (is_sound(&findings) && !tree.damaged).then(|| document::lay_out(block, &tree, document, &doubts))
     } else {

@@ -3,14 +3,14 @@
 mod output;
 
 use std::collections::HashMap;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::input::{self, Target};
-use super::{Exit, Failure, print_error, wants_colour};
-use crate::author::fix::fix;
+use super::{Exit, Failure, print_error};
+use crate::author::fix::{Repair, fix};
 use crate::check::{Checked, FileKind};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::wording::{counted, quote};
 use crate::files::{self, WriteError};
 use crate::library::{File, Library};
 use crate::report::printable;
@@ -56,7 +56,6 @@ struct Judge<'a> {
     args: &'a Args,
     choices: Choices,
     baselines: HashMap<PathBuf, Baseline>,
-    colour: bool,
 }
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
@@ -92,19 +91,18 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
             eprintln!(
                 "Wrote {}, which holds {}.",
                 printable(&path.to_string_lossy()),
-                output::counted(baseline.write()?, "fault")
+                counted(baseline.write()?, "fault")
             );
         }
     }
-    let outcomes: Vec<_> = results.iter().map(|(.., outcome)| outcome).collect();
-    output::print_all(args, &outcomes, &unreadable)?;
+    output::print_all(args, &results, &unreadable)?;
     unreadable.iter().for_each(print_error);
     failures.iter().for_each(print_error);
     let exit = if !unreadable.is_empty() || !failures.is_empty() {
         Exit::Unusable
-    } else if outcomes.is_empty() {
+    } else if results.is_empty() {
         return Err(input::nothing_found());
-    } else if outcomes.iter().any(|outcome| outcome.errors > 0) {
+    } else if results.iter().any(|(.., outcome)| outcome.errors > 0) {
         Exit::Failed
     } else {
         Exit::Clean
@@ -136,7 +134,7 @@ impl<'a> Judge<'a> {
             files::read_text(path)?;
         }
         let choices = Choices { ignore: args.ignore.clone(), deny: args.deny.clone() };
-        let mut judge = Self { args, choices, baselines: HashMap::new(), colour: wants_colour(&io::stdout()) };
+        let mut judge = Self { args, choices, baselines: HashMap::new() };
         for target in targets.iter().filter(|_| !args.no_baseline) {
             let path = judge.baseline_path(target);
             if !judge.baselines.contains_key(path) {
@@ -153,13 +151,16 @@ impl<'a> Judge<'a> {
         self.args.baseline.as_deref().unwrap_or(&target.settings.baseline)
     }
 
-    /// `None` if there is nothing to repair, and otherwise a line that says what was done.
+    /// `None` if there is nothing to repair, and otherwise the lines that say what was done.
     fn repair(&self, target: &Target, text: &str) -> Option<Result<String, WriteError>> {
         let is_wanted = |found: &Diagnostic| target.settings.reports(&target.real, &self.choices, found);
-        let (text, count) = fix(text, FileKind::of(&target.path), is_wanted)?;
-        let line =
-            format!("Made {} in {}.\n", output::counted(count, "repair"), printable(&target.path.to_string_lossy()));
-        Some(files::rewrite(&target.path, &text).map(|()| line))
+        let (text, repairs) = fix(text, FileKind::of(&target.path), is_wanted)?;
+        let said = repairs.iter().map(|Repair { line, old, new }| {
+            let done =
+                if new.is_empty() { format!("removed {old:?}") } else { format!("{} for {}", quote(new), quote(old)) };
+            printable(&format!("Repaired {}:{line}: {done}", target.path.display())).into_owned() + "\n"
+        });
+        Some(files::rewrite(&target.path, &text).map(|()| said.collect()))
     }
 
     fn outcome(&self, target: &Target, mut checked: Checked<'_>, more: Vec<Diagnostic>) -> Outcome {
@@ -180,6 +181,6 @@ impl<'a> Judge<'a> {
                 hidden = baseline.hide(&target.real, text, diagnostics);
             }
         });
-        Outcome { marks, hidden, ..Outcome::new(&target.path, &checked, self.args.format, self.colour) }
+        Outcome { marks, hidden, ..Outcome::new(&target.path, &checked, self.args.format) }
     }
 }

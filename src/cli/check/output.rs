@@ -6,8 +6,12 @@ use serde::Serialize;
 
 use super::Args;
 use crate::check::{Checked, Kind};
-use crate::cli::{Failure, print};
+use crate::cli::input::{Target, in_parallel};
+use crate::cli::{Failure, print, wants_colour};
+use crate::diagnostic::Diagnostic;
+use crate::diagnostic::wording::counted;
 use crate::files::ReadError;
+use crate::library::File;
 use crate::report::{github, json, sarif, text};
 use crate::settings::Mark;
 
@@ -31,7 +35,9 @@ pub struct Outcome {
     pub hidden: usize,
     /// For a new baseline.
     pub marks: Vec<Mark>,
-    pub lines: Vec<u8>,
+    /// Kept for text, whose form depends on how many came before.
+    pub diagnostics: Vec<Diagnostic>,
+    pub annotations: String,
     pub json: Option<json::File>,
     pub sarif: Vec<sarif::Entry>,
 }
@@ -49,13 +55,8 @@ struct Unreadable {
 }
 
 impl Outcome {
-    pub fn new(path: &Path, checked: &Checked<'_>, format: Format, colour: bool) -> Self {
-        let (name, mut lines) = (path.to_string_lossy(), Vec::new());
-        match format {
-            Format::Text => text::write(&name, checked, colour, &mut lines).expect("writing to memory cannot fail"),
-            Format::Github => lines = github::diagnostics(&name, checked).into_bytes(),
-            Format::Json | Format::Sarif => {}
-        }
+    pub fn new(path: &Path, checked: &Checked<'_>, format: Format) -> Self {
+        let name = path.to_string_lossy();
         let errors = checked.diagnostics().iter().filter(|diagnostic| diagnostic.is_error()).count();
         Self {
             kind: checked.kind(),
@@ -64,14 +65,16 @@ impl Outcome {
             warnings: checked.diagnostics().len() - errors,
             hidden: 0,
             marks: Vec::new(),
-            lines,
+            diagnostics: if format == Format::Text { checked.diagnostics().to_vec() } else { Vec::new() },
+            annotations: if format == Format::Github { github::diagnostics(&name, checked) } else { String::new() },
             json: (format == Format::Json).then(|| json::File::new(&name, checked)),
             sarif: if format == Format::Sarif { sarif::entries(path, checked) } else { Vec::new() },
         }
     }
 }
 
-pub fn print_all(args: &Args, outcomes: &[&Outcome], unreadable: &[ReadError]) -> Result<(), Failure> {
+pub fn print_all(args: &Args, results: &[(&Target, File, Outcome)], unreadable: &[ReadError]) -> Result<(), Failure> {
+    let outcomes: Vec<_> = results.iter().map(|(.., outcome)| outcome).collect();
     let unreadable = unreadable.iter().map(|error| (error.path.as_path(), error.problem.to_string()));
     match args.format {
         Format::Json => {
@@ -84,25 +87,34 @@ pub fn print_all(args: &Args, outcomes: &[&Outcome], unreadable: &[ReadError]) -
             print(json::to_text(&sarif::log(entries, &unreadable.collect::<Vec<_>>()))?)
         }
         Format::Text | Format::Github => {
-            let mut output = outcomes.iter().map(|outcome| &outcome.lines[..]).collect::<Vec<_>>().concat();
+            let mut output = as_text(results);
+            outcomes.iter().for_each(|outcome| output.extend(outcome.annotations.bytes()));
             for (path, why) in unreadable.filter(|_| args.format == Format::Github) {
                 let path = path.to_string_lossy();
                 output.extend(github::annotation(github::Level::Error, &path, None, "cannot be read", &why).bytes());
             }
             if !outcomes.is_empty() {
-                output.extend(summary(outcomes, args.runnable).bytes());
+                output.extend(summary(&outcomes, args.runnable).bytes());
             }
             print(output)
         }
     }
 }
 
-pub fn counted(count: usize, one: &str) -> String {
-    match count {
-        0 => format!("no {one}s"),
-        1 => format!("1 {one}"),
-        _ => format!("{count} {one}s"),
-    }
+fn as_text(results: &[(&Target, File, Outcome)]) -> Vec<u8> {
+    let (colour, mut left) = (wants_colour(&std::io::stdout()), text::MOST_EXCERPTS);
+    let faulty = results.iter().filter(|(.., outcome)| !outcome.diagnostics.is_empty()).map(|result| {
+        let excerpts = left;
+        left = left.saturating_sub(result.2.diagnostics.len());
+        (result, excerpts)
+    });
+    let texts = in_parallel(faulty.collect(), |((target, file, outcome), excerpts)| {
+        let (path, mut lines) = (&target.path.to_string_lossy(), Vec::new());
+        let faulty = text::Faulty { path, text: &file.text, diagnostics: &outcome.diagnostics };
+        faulty.write(excerpts, colour, &mut lines).expect("writing to memory cannot fail");
+        lines
+    });
+    texts.concat()
 }
 
 fn summary(outcomes: &[&Outcome], blanks_are_errors: bool) -> String {

@@ -56,10 +56,11 @@ pub fn find(root: &Path, scope: &Scope, unreadable: &mut Vec<ReadError>) -> Vec<
             (file.place, file.is_named) = (place.to_owned(), file.is_named || is_named);
             file.is_background = !place.ancestors().any(|top| tops.contains(top));
             file.libraries.extend(is_library.then(|| start.clone()));
-            let Some((real, settings)) = finder.place(&path) else {
+            let (real, settings) = finder.place(&path);
+            if settings.is_broken {
                 unreadable.extend(finder.errors.drain(..).filter(|_| !file.is_background));
                 continue;
-            };
+            }
             file.is_excluded = !file.is_named && settings.exclude.covers(&real);
             let Some(workspace) = &settings.root else { continue };
             let staff = staffs.entry(workspace.clone()).or_insert_with(|| {

@@ -41,6 +41,8 @@ fn a_document_is_offered_keys_levels_phases_roles_and_processes() {
         ("until: ", "draft-order | vet | sign | send | run close"),
         ("  draft-order -> ", "draft-order | vet | sign | send"),
         ("wrong   ", "limit:"),
+        ("wanted, ", "required | optional"),
+        ("ledger (", "read | write"),
         ("harness: 😀 a ", ""),
         ("[draft]: the ", ""),
         ("\nconc", "from: | carries: | watch: | concurrency:"),

@@ -141,3 +141,35 @@ fn hover_gives_a_level_s_meaning_and_a_phase_s_neighbours() {
     assert_eq!(hover("owner: cl|erk"), "Held by: order-bot\n\nHolds: draft-order, vet, chase");
     assert!(hover("process sh|op/").contains("Goal: the seller vetted") && hover("li|mit:").contains("most times"));
 }
+
+#[test]
+fn a_role_is_renamed_in_a_roster_of_prose_and_as_a_destination_and_in_no_longer_name() {
+    let vet = |role: &str, written: &str| {
+        let phase = "  file - human: filed   owner: auditor in chief   after: sign   automation: manual\nhandoffs:";
+        VET.replace("owner: auditor", &format!("owner: {role}"))
+            .replace("handoffs:", phase)
+            .replace("the buyers", &format!("the {role}"))
+            .replace("the audit team", &format!("auditor in chief and {written}, who once was a tax auditor"))
+    };
+    let folder = shop();
+    std::fs::write(folder.path().join(FILES[1]), vet("auditor", "Auditor")).unwrap();
+    assert_eq!(rename(folder.path(), "sign -> the aud|itor", "judge").unwrap()[1], vet("judge", "judge"));
+}
+
+#[test]
+fn a_rename_reaches_the_cases_of_a_document_outside_the_editor_s_folder_and_their_prose() {
+    let (folder, elsewhere) = (shop(), shop());
+    let prose = case().lines().take(3).chain(["expect: draft-order is asked once"]).collect::<Vec<_>>().join("\n");
+    std::fs::write(folder.path().join(FILES[2]), prose).unwrap();
+    let (mut editor, path) = (Editor::start(elsewhere.path()), folder.path().join(FILES[0]));
+    editor.open(path.to_str().unwrap(), ORDER);
+    let params = json!({ "position": position(ORDER, ORDER.find("draft-order").unwrap()), "newName": "draw-up" });
+    let edit = editor.ask_of("rename", path.to_str().unwrap(), params).unwrap();
+    assert_eq!(edit["changes"].as_object().unwrap().len(), 2);
+    let in_case = &edit["changes"][editor.uri(folder.path().join(FILES[2]).to_str().unwrap())];
+    assert_eq!((&in_case[1]["newText"], &in_case[1]["range"]["start"]["line"]), (&json!("draw-up"), &json!(3)));
+
+    let options = json!({ "options": { "tabSize": 2, "insertSpaces": true } });
+    assert!(editor.ask_of("formatting", path.to_str().unwrap(), options).unwrap()[0].is_object());
+    assert!(editor.messages[0].contains("pins 1 test case"));
+}
