@@ -1,9 +1,12 @@
 //! What a channel may ask of a desk: start a run, pass on a message or a reply, carry a run on.
 
+use std::sync::Arc;
+
 use super::coordinator::nonce;
 use super::{Desk, Error, LogEntry, scrub};
-use crate::engine::{Heard, Input, Message, Refusal, Stage, Trigger};
+use crate::engine::{Heard, Input, Message, Process, Refusal, Stage, Trigger};
 use crate::event::{Content, Identified, Origin, Outcome, RunId, Sender};
+use crate::library::nest::Nest;
 use crate::message::{self, Verb};
 use crate::plan::PhaseId;
 use crate::workspace::Document;
@@ -39,10 +42,25 @@ impl Desk {
         scrub::trigger(&mut trigger);
         self.respell(&mut trigger.by);
         let (by, nonce) = (trigger.by.clone(), nonce()?);
-        let start = document.process.clone().and_then(|process| trigger.into_start(&process, self.world(), nonce));
+        let process = document.process.clone().and_then(|process| self.without_ring(process));
+        let start = process.and_then(|process| trigger.into_start(&process, self.world(), nonce));
         let opened = self.open_document(document, by, start)?;
         self.carry_effects()?;
         Ok(opened)
+    }
+
+    /// A process that leads back to itself could only fail, and by then would have done part of its work.
+    fn without_ring(&mut self, process: Arc<Process>) -> Result<Arc<Process>, Vec<Refusal>> {
+        let today = self.directory.settings.time_zone.to_datetime(self.now).date();
+        let find = |id: &str| self.library.effective(id, today)?.process.clone().map_err(|why| why.concat());
+        let Nest { outer, inner } = Nest::new(process, find);
+        if inner.contains_key(&outer.plan.id) {
+            return Err(vec![format!(
+                "the processes that {} runs lead back to it; `aproc check` shows how",
+                outer.plan.id
+            )]);
+        }
+        Ok(outer)
     }
 
     /// Takes a message for a run, or for a run inside it: one that `inner` names, or that the path of

@@ -85,6 +85,11 @@ fn every_process_in_a_ring_is_stopped_and_the_ring_is_shown() {
         file["diagnostics"][0]["message"],
         "running `team/c` leads back to this process: team/b runs team/c runs team/a runs team/b"
     );
+    if cfg!(feature = "runner") {
+        std::fs::write(folder.path().join("aproc.toml"), "[people.dana]").unwrap();
+        let output = aproc(folder.path(), &["run", "b.process", "--as", "dana", "--json"]);
+        assert!(output.json()["state"] == "refused" && output.stdout.contains("lead back to it"), "{}", output.stdout);
+    }
 }
 
 #[test]

@@ -34,7 +34,13 @@ bindings:
 measures:
   quality gate: nothing is posted unsigned
 """
-CASE = "TEST: 😀 once   for: team/post-a-note   digest: {}\nanswer: sign = changes: [redo] 😀\nstand-in: write-up = 😀\n"
+CASE = (
+    "TEST: 😀 once   for: team/post-a-note   digest: {}\nanswer: sign = changes: [redo] 😀\nstand-in: write-up = 😀\n"
+)
+
+
+def aproc(*args):
+    return subprocess.check_output([APROC, *args])
 
 
 class Buffer:
@@ -87,7 +93,7 @@ async def client(request, lsp_client: pytest_lsp.LanguageClient, tmp_path):
     folder = tmp_path / "a library é"
     folder.mkdir()
     (folder / name).write_bytes(text.replace("\n", "\r\n").encode())
-    digest = json.loads(subprocess.check_output([APROC, "ir", folder / name]))["digest"]
+    digest = json.loads(aproc("ir", folder / name))["digest"]
     (folder / "once.test.txt").write_bytes(CASE.format(digest).replace("\n", "\r\n").encode())
     lsp_client.feature(t.CLIENT_REGISTER_CAPABILITY)(lambda params: None)
     lsp_client.server = await lsp_client.initialize_session(
@@ -223,7 +229,7 @@ async def test_formatting_equals_the_command_and_the_picture_names_each_phase(cl
     note = client.note
     copy = tmp_path / note.uri.rpartition("/")[2]
     copy.write_bytes(note.text.source.encode())
-    subprocess.run([APROC, "fmt", copy], check=True)
+    aproc("fmt", copy)
     params = t.DocumentFormattingParams(note.id, t.FormattingOptions(tab_size=4, insert_spaces=True))
     assert await note.apply(list(await client.text_document_formatting_async(params))) == []
     assert note.text.source == copy.read_bytes().decode()

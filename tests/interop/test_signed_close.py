@@ -6,8 +6,8 @@ import json
 import subprocess
 
 import pytest
-from conftest import APROC
 import rfc8785
+from conftest import APROC
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey

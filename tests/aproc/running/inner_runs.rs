@@ -65,9 +65,11 @@ fn an_inner_run_that_misses_its_goal_leaves_the_phase_unfinished_with_no_retry()
 
 #[test]
 fn a_document_already_in_the_chain_or_not_in_the_library_is_refused() {
-    let mut bench = Bench::new(OUTER).with("t/inner", "back auto trigger runs:t/main").with("t/main", OUTER);
+    let mut bench = Bench::new(OUTER)
+        .with("t/inner", "on auto trigger runs:t/last")
+        .with("t/last", "back auto trigger runs:t/inner");
     bench.start();
-    assert_has(&bench.deliver("a").ask("clear/back").question, "already in the chain");
+    assert_has(&bench.deliver("a").ask("clear/on/back").question, "already in the chain");
     assert_has(&nested(&OUTER.replace("t/inner", "t/absent"), "x auto trigger").ask("clear").question, "no document");
 }
 
