@@ -23,10 +23,33 @@ pub fn counted(count: usize, one: &str) -> String {
 /// `None` when that is more than `most`.
 pub fn slips(written: &str, known: &str, most: usize) -> Option<usize> {
     // A character can take four bytes.
-    if written.len() > known.len() + 4 * most || written.chars().count().abs_diff(known.chars().count()) > most {
+    if written.len() > known.len() + 4 * most {
         return None;
     }
-    Some(strsim::osa_distance(&written.to_lowercase(), &known.to_lowercase())).filter(|&distance| distance <= most)
+    if written.is_ascii() && known.is_ascii() {
+        return distance(written.as_bytes(), known.as_bytes(), most, u8::eq_ignore_ascii_case);
+    }
+    if written.chars().count().abs_diff(known.chars().count()) > most {
+        return None;
+    }
+    let letters = |words: &str| words.to_lowercase().chars().collect::<Vec<_>>();
+    distance(&letters(written), &letters(known), most, char::eq)
+}
+
+/// The optimal string alignment distance. It tries each slip at the first difference, so `most` must be small.
+fn distance<T>(one: &[T], other: &[T], most: usize, same: impl Fn(&T, &T) -> bool + Copy) -> Option<usize> {
+    if one.len().abs_diff(other.len()) > most {
+        return None;
+    }
+    let shared = one.iter().zip(other).take_while(|(one, other)| same(one, other)).count();
+    let (one, other) = (&one[shared..], &other[shared..]);
+    if one.is_empty() || other.is_empty() {
+        return Some(one.len() + other.len());
+    }
+    let left = most.checked_sub(1)?;
+    let is_swap = matches!((one, other), ([a, b, ..], [c, d, ..]) if same(a, d) && same(b, c));
+    let skips = [(1, 1), (1, 0), (0, 1), (2, 2)].into_iter().take(3 + usize::from(is_swap));
+    skips.filter_map(|(a, b)| distance(&one[a..], &other[b..], left, same)).min().map(|rest| rest + 1)
 }
 
 /// The choice that `written` is most likely a misspelling of. Longer names are allowed two slips.
@@ -41,4 +64,21 @@ pub fn alternatives<'a>(words: impl Iterator<Item = &'a str>) -> String {
     let mut quoted: Vec<_> = words.map(quote).collect();
     let last = quoted.pop().unwrap_or_default();
     if quoted.is_empty() { last } else { format!("{} or {last}", quoted.join(", ")) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn slips_are_counted_as_by_the_full_matrix() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for letters in [['a', 'b', 'c', 'A'], ['a', 'b', 'é', 'É']].into_iter().cycle().take(20_000) {
+            let mut word = || (0..random.usize(..7)).filter_map(|_| random.choice(letters)).collect::<String>();
+            let (written, known) = (word(), word());
+            let full = strsim::osa_distance(&written.to_lowercase(), &known.to_lowercase());
+            for most in 1..=3 {
+                let expected = (full <= most && written.len() <= known.len() + 4 * most).then_some(full);
+                assert_eq!(super::slips(&written, &known, most), expected, "{written} {known} {most}");
+            }
+        }
+    }
 }

@@ -6,12 +6,18 @@ use crate::syntax::{Blanks, Key, Spacing, Text, missing_colon};
 
 pub(super) struct Fields<'s, 'a> {
     all: &'a [Field<'s>],
+    /// One bit for each key that is given.
+    given: u64,
     /// A key was not understood, so one that seems to be missing may be that one.
     pub damaged: bool,
 }
 
 impl<'s, 'a> Fields<'s, 'a> {
     pub fn read(all: &'a [Field<'s>], findings: &mut Findings) -> Self {
+        let given: u64 = all.iter().filter_map(|field| field.key).fold(0, |given, key| given | 1 << key as u32);
+        if given.count_ones() as usize == all.len() && !all.iter().any(|field| field.value.is_empty()) {
+            return Self { all, given, damaged: false };
+        }
         let mut firsts = [None; Key::ALL.len()];
         for field in all {
             let Some(key) = field.key.filter(|key| key.name() == field.label.raw) else { continue };
@@ -30,11 +36,11 @@ impl<'s, 'a> Fields<'s, 'a> {
                 _ => firsts[key as usize] = Some(field.label.span()),
             }
         }
-        Self { all, damaged: all.iter().any(|field| field.key.is_none()) }
+        Self { all, given, damaged: all.iter().any(|field| field.key.is_none()) }
     }
 
     pub fn has(&self, key: Key) -> bool {
-        self.all.iter().any(|field| field.key == Some(key))
+        self.given & 1 << key as u32 != 0
     }
 
     /// Whether to report that `key` is missing.
@@ -42,15 +48,16 @@ impl<'s, 'a> Fields<'s, 'a> {
         !self.damaged && !self.has(key)
     }
 
-    pub fn each(&self, key: Key) -> impl Iterator<Item = Text<'s>> {
-        self.all.iter().filter(move |field| field.key == Some(key) && !field.value.is_empty()).map(|field| field.value)
-    }
-
+    #[inline]
     pub fn get(&self, key: Key) -> Option<Text<'s>> {
-        self.each(key).next()
+        if !self.has(key) {
+            return None;
+        }
+        self.all.iter().find(|field| field.key == Some(key) && !field.value.is_empty()).map(|field| field.value)
     }
 
     /// A short value, without the comma or full stop that may part it from the next key.
+    #[inline]
     pub fn short(&self, key: Key) -> Option<Text<'s>> {
         self.get(key)
             .map(|value| Some(value.trim_end_matches(&[',', ';'])).filter(|rest| !rest.is_empty()).unwrap_or(value))
@@ -74,16 +81,22 @@ impl<'s, 'a> Fields<'s, 'a> {
         keys: &[Key],
         blanks: &Blanks,
     ) -> Option<Text<'s>> {
-        let mut words = text.words().peekable();
+        let is_wanted = |key: &Key| *key == Key::Carries || !self.has(*key);
+        let initial = |word: &str| word.bytes().next().map_or(0, |first| 1_u64 << (first % 64));
+        let initials = keys.iter().filter(|key| is_wanted(key)).fold(0, |all, key| all | initial(key.name()));
+        let mut words = text.words();
         let mut previous = words.next()?;
-        while let Some(word) = words.next() {
-            is_sentence |= previous.raw.ends_with(',') || matches!(previous.raw, "when" | "once" | "if" | "whichever");
+        for word in words {
+            is_sentence = is_sentence
+                || previous.raw.ends_with(',')
+                || matches!(previous.raw, "when" | "once" | "if" | "whichever");
             previous = word;
-            let name = word.trim_end_matches(&[';', '=', '.', '：']);
-            let Some(key) = Key::among(name.raw, keys).filter(|&key| key == Key::Carries || !self.has(key)) else {
+            if initials & initial(word.raw) == 0 {
                 continue;
-            };
-            let next = words.peek().map_or("", |next| next.raw);
+            }
+            let name = word.trim_end_matches(&[';', '=', '.', '：']);
+            let Some(key) = Key::among(name.raw, keys).filter(is_wanted) else { continue };
+            let next = text.between(word.end(), text.end()).words().next().map_or("", |next| next.raw);
             let is_key = match text.spacing_at(word.start) {
                 _ if next.starts_with(':') || matches!(key, Key::NotBefore | Key::BoundedBy) => true,
                 Spacing::Gap => true,

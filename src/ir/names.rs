@@ -7,6 +7,7 @@ use super::{Map, Ref, Set};
 use crate::diagnostic::wording::slips;
 use crate::diagnostic::{Findings, Rule};
 use crate::syntax::Text;
+use crate::syntax::scan::{self, outside};
 use crate::syntax::tree::Tree;
 
 /// The most phases and run-scoped lines in one document.
@@ -131,7 +132,18 @@ impl<'s> Names<'s> {
 
     /// The phase that this would name with hyphens between its words.
     pub fn spelt_apart(&self, words: Text<'_>) -> Option<&'s str> {
-        let key = (words.raw.len() <= 3 * MAX_NAME).then(|| as_key(words.raw))?;
+        // Most words that are tried do not even have the two ends of a name.
+        let first = words.raw.bytes().next().filter(u8::is_ascii_alphanumeric).map(|first| first.to_ascii_lowercase());
+        let last =
+            words.raw.bytes().next_back().filter(u8::is_ascii_alphanumeric).map(|last| last.to_ascii_lowercase());
+        let fits = |name: &&str| {
+            first.is_none_or(|first| name.as_bytes().first() == Some(&first))
+                && last.is_none_or(|last| name.as_bytes().last() == Some(&last))
+        };
+        if words.raw.len() > 3 * MAX_NAME || self.in_order.len() <= FEW_NAMES && !self.in_order.iter().any(fits) {
+            return None;
+        }
+        let key = as_key(words.raw);
         self.phases.get_key_value(key.as_str()).map(|(&name, _)| name)
     }
 
@@ -174,22 +186,22 @@ impl<'s> Names<'s> {
 
 /// Lower-case letters and digits, with single hyphens between them.
 pub(crate) fn is_key(name: &str) -> bool {
-    let mut previous = b'-';
-    let well_formed = name.bytes().all(|byte| {
-        let follows_hyphen = std::mem::replace(&mut previous, byte) == b'-';
-        byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-' && !follows_hyphen
-    });
-    well_formed && previous != b'-' && name.len() <= MAX_NAME
+    let fits = |at: usize| matches!(name.as_bytes()[..=at], [.., b'0'..=b'9'] | [.., b'0'..=b'9' | b'a'..=b'z', b'-']);
+    (1..=MAX_NAME).contains(&name.len()) && !name.ends_with('-') && scan::forwards(name, outside(b'a'..=b'z')).all(fits)
 }
 
 /// The nearest thing to `name` in the form of a key.
 pub(crate) fn as_key(name: &str) -> String {
-    let lower = name.to_lowercase();
-    lower
-        .split(|character: char| !character.is_alphanumeric())
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("-")
+    let mut key = String::with_capacity(name.len());
+    for part in
+        name.to_lowercase().split(|character: char| !character.is_alphanumeric()).filter(|part| !part.is_empty())
+    {
+        if !key.is_empty() {
+            key.push('-');
+        }
+        key.push_str(part);
+    }
+    key
 }
 
 pub(super) fn bad_name(name: Text<'_>, what: &str, findings: &mut Findings) {

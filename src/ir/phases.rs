@@ -5,6 +5,7 @@ use super::{Anchor, Form, Lowering, Phase, Ref, Until, version_number};
 use crate::diagnostic::Rule;
 use crate::diagnostic::wording::{nearest, slips};
 use crate::plan::Level;
+use crate::syntax::scan::{self, any_of};
 use crate::syntax::{Key, Spacing, Text, key_in_sentence, tree};
 
 const LEVELS: &str = "`manual`, `assisted`, `supervised`, `autonomous` or `never`";
@@ -107,7 +108,8 @@ impl<'s> Lowering<'s, '_> {
         let opening = written.fields.first().map_or(written.text, |first| written.text.before(first.label.start));
         let in_words = || {
             if needed.iter().all(|&key| fields.has(key)) {
-                let embargo = opening.raw.contains("not-before");
+                let embargo =
+                    scan::forwards(opening.raw, any_of([b'-'])).any(|at| opening.raw[at..].starts_with("-before"));
                 embargo.then(|| fields.bare_key_in(opening, true, &[Key::NotBefore], blanks))?
             } else {
                 // Most likely the last line, where the keys usually start.

@@ -7,6 +7,7 @@ use super::names::{as_key, is_key};
 use super::{Deviation, Handoff, Lowering, Phase, Ref, Set, opening};
 use crate::diagnostic::wording::slips;
 use crate::diagnostic::{Diagnostic, Findings, Rule};
+use crate::syntax::scan::{self, any_of};
 use crate::syntax::tree::{Party, Route};
 use crate::syntax::{Key, Kind, Text};
 
@@ -131,7 +132,7 @@ impl<'s> Lowering<'s, '_> {
     fn check_alone(&mut self, words: Text<'s>) {
         let bytes = words.raw.as_bytes();
         // Every arrow ends in `->` or holds this byte.
-        if !memchr::memchr2_iter(b'>', 0xe2, bytes).any(|at| bytes[at] != b'>' || bytes[..at].ends_with(b"-")) {
+        if !scan::forwards(words.raw, any_of([b'>', 0xe2])).any(|at| bytes[at] != b'>' || bytes[..at].ends_with(b"-")) {
             return;
         }
         let tokens = self.atoms(words);

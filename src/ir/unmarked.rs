@@ -4,6 +4,7 @@ use super::Lowering;
 use super::fields::Fields;
 use super::time::{calendar, duration, interval};
 use crate::diagnostic::Rule;
+use crate::syntax::scan::{self, any_of};
 use crate::syntax::{Key, Spacing, Text};
 
 const TIME_WORDS: [&str; 9] = ["minute", "hour", "day", "week", "month", "cadence", "period", "date", "deadline"];
@@ -46,9 +47,11 @@ impl<'s> Lowering<'s, '_> {
 
 /// What follows the last line break or gap, if it could open with one of the keys.
 fn last_column(text: Text<'_>) -> Option<Text<'_>> {
-    let is_break = |pair: &[u8]| matches!(pair, [_, b'\n' | b'\r' | b'\t'] | b"  " | [0xa0, 0xc2]);
-    let at = text.raw.as_bytes().windows(2).rposition(is_break)?;
-    let column = text.slice(at + 1..text.raw.len()).trim();
+    let bytes = text.raw.as_bytes();
+    let is_break =
+        |&at: &usize| matches!(bytes[..=at], [.., _, b'\n' | b'\r' | b'\t'] | [.., b' ', b' '] | [.., 0xa0, 0xc2]);
+    let at = scan::backwards(text.raw, any_of([b'\n', b'\r', b'\t', b' ', 0xc2])).find(is_break)?;
+    let column = text.slice(at..text.raw.len()).trim();
     column.raw.starts_with(['b', 'e', 'u']).then_some(column)
 }
 

@@ -1,6 +1,7 @@
 //! Decides which `<` opens a blank.
 
 use super::Text;
+use super::scan::{self, any_of};
 use crate::diagnostic::{Findings, Rule, Span};
 
 const MAX_DEPTH: usize = 16;
@@ -47,12 +48,13 @@ impl Blanks {
     /// Adds the blanks of the next entry. A blank never crosses from one entry to another.
     pub(super) fn scan(&mut self, entry: Text<'_>, findings: &mut Findings) {
         let bytes = entry.raw.as_bytes();
-        let Some(first) = memchr::memchr(b'<', bytes) else { return };
         let mut open = [0; MAX_DEPTH];
         let mut depth = 0;
-        for at in memchr::memchr2_iter(b'<', b'>', &bytes[first..]).map(|at| at + first) {
+        for at in scan::forwards(entry.raw, any_of([b'<', b'>'])) {
             if bytes[at] == b'<' {
-                if !entry.raw[at + 1..].starts_with(|next: char| !next.is_whitespace() && !"=->".contains(next)) {
+                if !entry.raw[at + 1..]
+                    .starts_with(|next: char| !next.is_whitespace() && !matches!(next, '=' | '-' | '>'))
+                {
                     continue;
                 }
                 if depth == MAX_DEPTH {
@@ -85,7 +87,7 @@ impl Blanks {
     }
 
     fn add(&mut self, blank: Text<'_>) {
-        let is_address = blank.raw.bytes().any(|byte| matches!(byte, b'@' | b':'))
+        let is_address = scan::forwards(blank.raw, any_of([b'@', b':'])).next().is_some()
             && blank.is_one_word()
             && (blank.raw.contains("://") || blank.raw.contains('@'));
         if !is_address {
@@ -102,5 +104,5 @@ fn surely_opens(text: &str, at: usize) -> bool {
 
 fn closes(text: &str, opened: usize, at: usize) -> bool {
     let before = &text[..at];
-    !before.ends_with('-') && (surely_opens(text, opened) || !before.ends_with(char::is_whitespace))
+    !before.ends_with('-') && (!before.ends_with(char::is_whitespace) || surely_opens(text, opened))
 }

@@ -1,6 +1,7 @@
 //! Characters that make a document read one way to a person and another way to a program.
 
 use super::Text;
+use super::scan::{self, none_of, outside};
 use crate::diagnostic::{Findings, Rule};
 
 /// Whether a terminal would move its cursor or reorder text for this character.
@@ -15,12 +16,9 @@ fn is_hidden(character: char) -> bool {
 
 /// Reports the first hidden character, and how many more there are.
 pub(super) fn check(source: Text<'_>, findings: &mut Findings) {
-    // With no early exit this compiles to vector instructions.
-    let unusual = |byte: u8| (byte >= 0x7f) | ((byte < b' ') & (byte != b'\n') & (byte != b'\r'));
-    if !source.raw.bytes().fold(false, |found, byte| found | unusual(byte)) {
-        return;
-    }
-    let mut hidden = source.raw.char_indices().filter(|&(_, character)| is_hidden(character));
+    let unusual = scan::forwards(source.raw, |block| outside(b' '..=b'~')(block) & none_of([b'\n', b'\r'])(block));
+    let characters = unusual.filter_map(|at| Some((at, source.raw.get(at..)?.chars().next()?)));
+    let mut hidden = characters.filter(|&(_, character)| is_hidden(character));
     let Some((at, character)) = hidden.next() else { return };
     let more = match hidden.count() {
         0 => String::new(),

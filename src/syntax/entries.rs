@@ -15,10 +15,14 @@ pub(super) fn split<'l, 's>(
     damaged: &mut bool,
     findings: &mut Findings,
 ) -> Vec<&'l [Line<'s>]> {
+    let mut entries = Vec::with_capacity(lines.len());
+    if is_tidy(section, lines) {
+        entries.extend(lines.chunk_by(|_, next| next.indent > lines[0].indent));
+        return entries;
+    }
     let plain = plain_starts(section, lines);
     let indent = usual_indent(lines, &plain);
     let mut plain = plain.into_iter().peekable();
-    let mut entries = Vec::with_capacity(plain.len());
     let mut start = 0;
     for (index, line) in lines.iter().enumerate() {
         // A line at the margin has been reported already.
@@ -38,7 +42,7 @@ pub(super) fn split<'l, 's>(
             true
         } else if reported || line.indent > indent {
             false
-        } else if index > 0 && (line.key(section.keys()).is_some() || line.opens_with_route_key()) {
+        } else if index > 0 && is_inner_part(section, line) {
             findings
                 .add(
                     Rule::MisalignedLine,
@@ -57,6 +61,25 @@ pub(super) fn split<'l, 's>(
     }
     entries.extend(Some(&lines[start..]).filter(|rest| !rest.is_empty()));
     entries
+}
+
+/// Whether the indent alone decides, as it mostly does. Then the first line of an entry need not be read here.
+fn is_tidy(section: Section, lines: &[Line<'_>]) -> bool {
+    let Some(indent) = lines.first().map(|first| first.indent).filter(|&indent| indent > 0) else { return false };
+    let may_start = |line: &Line<'_>| match section {
+        Section::Phases | Section::RunScoped => line.looks_like_phase(),
+        Section::Handoffs | Section::Deviations => line.has_arrow(),
+        Section::Bindings | Section::Extensions => true,
+        _ => false,
+    };
+    lines.iter().all(|line| {
+        if line.indent > indent { !may_start(line) } else { line.indent == indent && !is_inner_part(section, line) }
+    })
+}
+
+/// Whether a line opens with something that only the middle of an entry has.
+fn is_inner_part(section: Section, line: &Line<'_>) -> bool {
+    !section.keys().is_empty() && line.key(section.keys()).is_some() || line.opens_with_route_key()
 }
 
 /// Divides lines by their indent alone.

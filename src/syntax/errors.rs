@@ -1,14 +1,16 @@
 //! What to tell the author when the grammar cannot read an entry.
 
 use std::convert::Infallible;
+use std::ops::Deref;
 
 use lalrpop_util::{ErrorRecovery, ParseError};
 
+use super::terminal::Terminal;
 use super::{Key, Kind, Text, Token};
 use crate::diagnostic::wording::nearest;
 use crate::diagnostic::{Diagnostic, Findings, Rule, Span};
 
-pub(super) type Recovery<'t> = ErrorRecovery<u32, &'t Token<'t>, Infallible>;
+pub(super) type Recovery<'t> = ErrorRecovery<(), Terminal<'t, 't>, Infallible>;
 
 const PHASE_SHAPE: &str = "write `name - harness: what comes out`, and indent the lines that continue it";
 
@@ -34,7 +36,7 @@ pub(super) fn misspelt(rule: Rule, what: &str, written: Text<'_>, meant: &str, f
 }
 
 /// Where reading stopped: at a token, or on the last word if the text ran out.
-pub(super) fn place(error: &ParseError<u32, &Token<'_>, Infallible>, text: Text<'_>) -> Span {
+pub(super) fn place<'s, L>(error: &ParseError<L, impl Deref<Target = Token<'s>>, Infallible>, text: Text<'_>) -> Span {
     match error {
         ParseError::UnrecognizedToken { token: (_, token, _), .. } if token.kind != Kind::End => {
             token.text().first_line().span()

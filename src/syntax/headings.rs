@@ -23,6 +23,11 @@ impl Headings {
         !self.0[section as usize] && (current as usize) < section as usize
     }
 
+    /// Whether [`Self::lost_above`] can find anything.
+    pub fn may_be_lost_after(&self, current: Section) -> bool {
+        self.lacks(Section::Handoffs, current) || self.lacks(Section::Bindings, current)
+    }
+
     /// The section with no heading that an entry under `current` plainly belongs to.
     pub fn lost_above(&self, entry: Line<'_>, current: Section) -> Option<Section> {
         if self.lacks(Section::Handoffs, current) && entry.looks_like_route() && !entry.looks_like_phase() {

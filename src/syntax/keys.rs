@@ -1,5 +1,6 @@
 //! Finds the keys in an entry. Prose holds colons too, so what `word:` is depends on where it stands.
 
+use super::scan::{self, any_of, outside};
 use super::token::ARROW_HEADS;
 use super::{Blanks, Key, Kind, Section, Spacing, Text, Token, errors};
 use crate::diagnostic::wording::{nearest, slips};
@@ -61,7 +62,7 @@ pub(super) fn find<'s>(
     findings: &mut Findings,
 ) {
     keys.clear();
-    for colon in memchr::memchr_iter(b':', entry.raw.as_bytes()) {
+    for colon in scan::forwards(entry.raw, any_of([b':'])) {
         let Some(candidate) = candidate(entry, colon).filter(|found| !blanks.touch(found.word.span())) else {
             continue;
         };
@@ -131,8 +132,8 @@ pub fn key_in_sentence(word: Text<'_>, remedy: &str, findings: &mut Findings) {
 
 fn candidate(entry: Text<'_>, colon: usize) -> Option<Candidate<'_>> {
     let (upto, after) = (&entry.raw[..colon], &entry.raw[colon + 1..]);
-    let mut before =
-        upto.trim_end_matches(|letter: char| letter.is_alphanumeric() || matches!(letter, '-' | '_' | '‑' | '–'));
+    let mut before = upto[..scan::back_until(upto, outside(b'a'..=b'z'))]
+        .trim_end_matches(|letter: char| letter.is_alphanumeric() || matches!(letter, '-' | '_' | '‑' | '–'));
     if &upto[before.len()..] == "before" {
         before = before.strip_suffix("not ").unwrap_or(before);
     }

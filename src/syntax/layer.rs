@@ -5,7 +5,7 @@ use super::lines::{Line, joined};
 use super::outline::outline;
 use super::token::{head_then_prose, lex, prose};
 use super::tree::{TYPED_HANDOFFS, Tree};
-use super::{Blanks, Kind, Section, Text, Token, entries, merged};
+use super::{Blanks, Key, Kind, Section, Text, Token, entries, merged};
 use crate::diagnostic::Findings;
 
 pub(super) fn tokens<'s>(source: Text<'s>, tree: &mut Tree<'s>, findings: &mut Findings) -> Vec<Token<'s>> {
@@ -22,7 +22,13 @@ pub(super) fn tokens<'s>(source: Text<'s>, tree: &mut Tree<'s>, findings: &mut F
             continue;
         };
         layer.tokens.push(Token::new(Kind::Heading(section), part.heading));
-        for entry in entries::split(section, lines, &mut layer.damaged, layer.findings) {
+        let entries = entries::split(section, lines, &mut layer.damaged, layer.findings);
+        match section {
+            Section::Phases => tree.phases.reserve(entries.len()),
+            Section::Handoffs => tree.handoffs.reserve(entries.len()),
+            _ => {}
+        }
+        for entry in entries {
             if section == Section::Extensions {
                 layer.extension(entry);
             } else {
@@ -45,7 +51,14 @@ pub(super) struct Layer<'s, 'a> {
 
 impl<'s, 'a> Layer<'s, 'a> {
     pub fn new(source: Text<'s>, blanks: &'a mut Blanks, findings: &'a mut Findings) -> Self {
-        Self { source, blanks, findings, tokens: Vec::new(), keys: Vec::new(), damaged: false }
+        Self {
+            source,
+            blanks,
+            findings,
+            tokens: Vec::new(),
+            keys: Vec::with_capacity(Key::HEADER.len()),
+            damaged: false,
+        }
     }
 
     pub fn entry(&mut self, entry: Text<'s>, scope: Scope) {

@@ -1,5 +1,7 @@
 //! Lines, their indents, and what a line looks like from its first few tokens.
 
+use super::scan::{self, any_of, none_of, outside};
+use super::text::trim_end;
 use super::token::lex;
 use super::{Blanks, Key, Kind, Section, Text};
 
@@ -20,9 +22,12 @@ pub(super) fn split(source: Text<'_>) -> Vec<Line<'_>> {
     let bytes = source.raw.as_bytes();
     let mut lines = Vec::with_capacity(bytes.len() / 40);
     let (mut start, mut follows_empty_line) = (0, false);
-    for end in memchr::memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
-        let (indent, skipped) = indentation(&source.raw[start..end]);
-        let text = source.slice(start + skipped..end).trim();
+    let mut ends = scan::forwards(source.raw, any_of([b'\n', b'\r']));
+    while start <= bytes.len() {
+        let end = ends.next().unwrap_or(bytes.len());
+        let line = &source.raw[start..end];
+        let (indent, skipped) = indentation(line);
+        let text = Text { raw: trim_end(&line[skipped..]), start: source.start + (start + skipped) as u32 };
         if !text.is_empty() {
             lines.push(Line { indent, text, follows_empty_line });
             follows_empty_line = false;
@@ -35,8 +40,12 @@ pub(super) fn split(source: Text<'_>) -> Vec<Line<'_>> {
 }
 
 /// The width of a line's leading white space, and its length in bytes.
+#[inline(always)]
 pub(crate) fn indentation(line: &str) -> (u32, usize) {
-    let spaces = line.bytes().position(|byte| byte != b' ').unwrap_or(line.len());
+    let spaces = scan::until(line, none_of([b' ']));
+    if line.as_bytes().get(spaces).is_none_or(u8::is_ascii_graphic) {
+        return (spaces as u32, spaces);
+    }
     let rest = line[spaces..].chars().take_while(|character| character.is_whitespace());
     rest.fold((spaces as u32, spaces), |(width, length), space| {
         (if space == '\t' { (width / TAB_STOP + 1) * TAB_STOP } else { width + 1 }, length + space.len_utf8())
@@ -46,11 +55,10 @@ pub(crate) fn indentation(line: &str) -> (u32, usize) {
 /// Moves the left margin in, for a document that is indented as a whole. The first section has a
 /// say too, so that a first line shifted alone moves nothing.
 pub(super) fn remove_margin(lines: &mut [Line<'_>]) {
+    let Some(first) = lines.first().filter(|first| first.indent > 0) else { return };
     let first_section = lines.iter().find(|line| line.heading().is_some());
-    let margin = lines.first().into_iter().chain(first_section).map(|line| line.indent).min().unwrap_or(0);
-    if margin > 0 {
-        lines.iter_mut().for_each(|line| line.indent = line.indent.saturating_sub(margin));
-    }
+    let margin = first.indent.min(first_section.unwrap_or(first).indent);
+    lines.iter_mut().for_each(|line| line.indent = line.indent.saturating_sub(margin));
 }
 
 /// The text from the first of `lines` to the last.
@@ -64,8 +72,8 @@ pub(super) fn joined<'s>(source: Text<'s>, lines: &[Line<'s>]) -> Text<'s> {
 impl<'s> Line<'s> {
     /// The few words before the line's first colon.
     pub fn label(self) -> Option<Text<'s>> {
-        let colon = self.text.raw.bytes().take(LONGEST_LABEL).position(|byte| byte == b':')?;
-        Some(self.text.slice(0..colon))
+        let colon = scan::forwards(self.text.raw, any_of([b':'])).next()?;
+        (colon < LONGEST_LABEL).then(|| self.text.slice(0..colon))
     }
 
     pub fn key(self, keys: &[Key]) -> Option<Key> {
@@ -91,10 +99,9 @@ impl<'s> Line<'s> {
     /// Whether it opens `name - form`, which a line of prose does not.
     pub fn looks_like_phase(self) -> bool {
         // Most lines are ruled out here, without the lexer: a dash is `-`, or is not ASCII.
-        let bytes = self.text.raw.as_bytes();
-        let first_word = bytes.iter().position(|&byte| byte <= b' ' || !byte.is_ascii()).unwrap_or(bytes.len());
-        let next = bytes[first_word..].trim_ascii_start().first();
-        if next.is_none_or(|&next| next != b'-' && next.is_ascii()) && !bytes[..first_word].ends_with(b"-") {
+        let (word, rest) = self.text.raw.split_at(scan::until(self.text.raw, outside(b'!'..=0x7f)));
+        let next = rest.trim_ascii_start().bytes().next();
+        if next.is_none_or(|next| next != b'-' && next.is_ascii()) && !word.ends_with('-') {
             return false;
         }
         let blanks = Blanks::default();
@@ -116,7 +123,8 @@ impl<'s> Line<'s> {
     pub fn has_arrow(self) -> bool {
         let bytes = self.text.raw.as_bytes();
         // Every arrow ends in `>` or starts with this byte, and the usual one needs no lexer.
-        let Some(at) = memchr::memchr3(b'>', 0xe2, b':', bytes).filter(|&at| bytes[at] != b':') else { return false };
+        let first = scan::forwards(self.text.raw, any_of([b'>', 0xe2, b':'])).next();
+        let Some(at) = first.filter(|&at| bytes[at] != b':') else { return false };
         bytes[..=at].ends_with(b"->")
             || lex(self.text, &Blanks::default())
                 .find(|token| matches!(token.kind, Kind::Arrow | Kind::Colon))

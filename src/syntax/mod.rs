@@ -17,7 +17,9 @@ mod lines;
 pub mod markdown;
 mod merged;
 mod outline;
+pub(crate) mod scan;
 pub mod settings;
+mod terminal;
 mod text;
 mod token;
 pub mod tree;
@@ -37,6 +39,7 @@ pub use text::{Spacing, Text};
 pub use token::{Kind, Token};
 pub use vocabulary::{Key, Section};
 
+use terminal::terminals;
 use tree::{Grant, Item, Tree, TypedLine};
 
 lalrpop_mod!(
@@ -48,6 +51,11 @@ lalrpop_mod!(
     #[allow(clippy::all, unused_imports)]
     case_grammar,
     "/case.rs"
+);
+lalrpop_mod!(
+    #[allow(clippy::all, unused_imports)]
+    grant_grammar,
+    "/grants.rs"
 );
 lalrpop_mod!(
     #[allow(clippy::all, unused_imports)]
@@ -64,7 +72,7 @@ pub fn parse_document<'s>(source: Text<'s>, findings: &mut Findings) -> Tree<'s>
     let mut tree = Tree::default();
     let tokens = layer::tokens(source, &mut tree, findings);
     let parser = document_grammar::DocumentParser::new();
-    if parser.parse(source, &mut tree, findings, token::located(&tokens)).is_err() {
+    if parser.parse(source, &mut tree, findings, terminals(&tokens)).is_err() {
         findings.add(Rule::UnreadableEntry, source.first_line().span(), "this document could not be read");
         tree.damaged = true;
     }
@@ -84,14 +92,14 @@ pub fn tokens(source: Text<'_>, is_case: bool) -> (Vec<Token<'_>>, Blanks) {
 
 /// A value as a flat list of words, blanks and marks, for values that may hold prose.
 pub fn atoms<'s>(value: Text<'s>, blanks: &Blanks) -> Vec<Token<'s>> {
-    let mut tokens = Vec::with_capacity(8);
+    let mut tokens = Vec::with_capacity(value.raw.len().min(1_000) / 4 + 4);
     tokens.extend(token::lex(value, blanks));
     tokens
 }
 
 /// Parses the value of `carries:`. An error says where reading stopped, as it does below.
 pub fn parse_item<'s>(value: Text<'s>, blanks: &Blanks) -> Result<Item<'s>, Span> {
-    let mut tokens = Vec::new();
+    let mut tokens = Vec::with_capacity(4);
     token::head_then_prose(value, Kind::Dash, blanks, &mut tokens);
     value_grammar::ItemParser::new().parse(value, token::located(&tokens)).map_err(|error| errors::place(&error, value))
 }
@@ -99,8 +107,8 @@ pub fn parse_item<'s>(value: Text<'s>, blanks: &Blanks) -> Result<Item<'s>, Span
 /// Parses the value of `systems:`.
 pub fn parse_grants<'s>(value: Text<'s>, blanks: &Blanks) -> Result<Vec<Grant<'s>>, Span> {
     let tokens = atoms(value, blanks);
-    let parser = value_grammar::GrantsParser::new();
-    parser.parse(value, token::located(&tokens)).map_err(|error| errors::place(&error, value))
+    let located = terminals(&tokens).map(|token| (token.start, token.clone(), token.end()));
+    grant_grammar::GrantsParser::new().parse(value, located).map_err(|error| errors::place(&error, value))
 }
 
 /// Parses one line of the typed-handoffs extension.

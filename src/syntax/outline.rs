@@ -92,16 +92,35 @@ struct Reader<'s, 'f> {
 impl<'s> Reader<'s, '_> {
     fn read(&mut self) {
         let mut started = false;
-        for index in 0..self.outline.lines.len() {
-            let line = self.outline.lines[index];
-            if line.text.trim_start_mark().raw.starts_with("PROCESS:") && std::mem::replace(&mut started, true) {
+        let mut next = 0;
+        while let Some(&line) = self.outline.lines.get(next) {
+            let index = next;
+            if opens_document(&line) && std::mem::replace(&mut started, true) {
                 self.findings
                     .add(Rule::TwoDocuments, line.text.span(), "a second document starts here")
                     .help("keep each process in a file of its own");
                 return;
             }
-            if line.indent == 0 || index == 0 { self.at_margin(index, line) } else { self.indented(index, line) }
+            if line.indent == 0 || index == 0 {
+                self.at_margin(index, line)
+            } else {
+                self.indented(index, line)
+            }
+            next = self.pass_plain_lines(index + 1);
         }
+    }
+
+    /// Takes the lines from `first` on that can only be more of the open section, and gives the index of the next.
+    fn pass_plain_lines(&mut self, first: usize) -> usize {
+        let Some((entry, section)) = self.entry_indent().zip(self.section()) else { return first };
+        let shallowest = if self.headings.may_be_lost_after(section) { entry + 1 } else { 1 };
+        let is_plain =
+            |line: &&Line<'_>| line.indent >= shallowest && !line.text.raw.ends_with(':') && !opens_document(line);
+        let count = self.outline.lines[first..].iter().take_while(is_plain).count();
+        if count > 0 {
+            self.extend(first + count - 1);
+        }
+        first + count
     }
 
     /// The section being read, if any.
@@ -311,6 +330,10 @@ impl<'s> Reader<'s, '_> {
             part.lines.end = index + 1;
         }
     }
+}
+
+fn opens_document(line: &Line<'_>) -> bool {
+    line.text.raw.starts_with("PROCESS:") || line.text.raw.starts_with("\u{feff}PROCESS:")
 }
 
 fn is_joined_watch(line: Line<'_>) -> bool {

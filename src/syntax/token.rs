@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use logos::Logos;
+use logos::{Lexer, Logos};
 
 use super::{Blanks, Key, Section, Text};
 use crate::diagnostic::Span;
@@ -115,25 +115,33 @@ pub(super) fn lex_with_quotes<'s>(text: Text<'s>, blanks: &Blanks) -> impl Itera
 
 fn lex_groups<'s>(text: Text<'s>, blanks: &Blanks, mut quotes: bool) -> impl Iterator<Item = Token<'s>> {
     let mut lexer = Kind::lexer(text.raw);
-    std::iter::from_fn(move || {
-        let mut kind = lexer.next()?.unwrap_or(Kind::Mark);
-        if kind == Kind::Mark {
-            let mark = text.slice(lexer.span());
-            if let Some(blank) = blanks.starting_at(mark.start) {
-                lexer.bump((blank.end.min(text.end()) - mark.end()) as usize);
-                kind = Kind::Blank;
-            } else if quotes && matches!(mark.raw, "\"" | "“") {
-                match quoted_length(lexer.remainder(), if mark.raw == "“" { '”' } else { '"' }) {
-                    Some(length) => {
-                        lexer.bump(length);
-                        kind = Kind::Quoted;
-                    }
-                    None => quotes = false,
-                }
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let mut kind = lexer.next()?.unwrap_or(Kind::Mark);
+            if kind == Kind::Mark {
+                kind = extend_mark(&mut lexer, text, blanks, &mut quotes);
             }
+            Some(Token { kind, raw: lexer.slice(), start: text.start + lexer.span().start as u32 })
+        },
+    )
+}
+
+/// Takes in the rest of the blank or the quoted words that a mark opens, if it opens either.
+fn extend_mark(lexer: &mut Lexer<'_, Kind>, text: Text<'_>, blanks: &Blanks, quotes: &mut bool) -> Kind {
+    let mark = text.slice(lexer.span());
+    if let Some(blank) = blanks.starting_at(mark.start) {
+        lexer.bump((blank.end.min(text.end()) - mark.end()) as usize);
+        return Kind::Blank;
+    }
+    if *quotes && matches!(mark.raw, "\"" | "“") {
+        if let Some(length) = quoted_length(lexer.remainder(), if mark.raw == "“" { '”' } else { '"' }) {
+            lexer.bump(length);
+            return Kind::Quoted;
         }
-        Some(Token::new(kind, text.slice(lexer.span())))
-    })
+        *quotes = false;
+    }
+    Kind::Mark
 }
 
 fn quoted_length(rest: &str, closer: char) -> Option<usize> {
