@@ -17,7 +17,17 @@ pub(super) fn check(block: Text<'_>, tree: &Tree<'_>, document: &Document<'_>, f
     let may_be_reference = (tree.damaged || header.owner.is_none() || tree.header.iter().any(is_open))
         && findings.0.iter().any(Diagnostic::blocks_run);
     if !header.reference && !may_be_reference {
+        let first = findings.0.len();
         open_blanks(block, document, findings);
+        let is_filled = |field: &&Field<'_>| matches!(field.key, Some(Key::Owner | Key::Effective)) && !is_open(field);
+        if let Some((found, filled)) = findings.0.get_mut(first).zip(tree.header.iter().find(is_filled))
+            && tree.header.iter().any(is_open)
+        {
+            found.related(
+                filled.value.span(),
+                "only a reference process keeps its blanks, and in one this is a blank too",
+            );
+        }
     }
     // A value that has swallowed a misspelt key would be blamed for that slip again.
     if header.reference && !findings.0.iter().any(Diagnostic::blocks_run) {

@@ -8,11 +8,14 @@ use crate::plan::Level;
 
 /// Each forward edge that leaves at or before a gate and lands after it, with the last such gate.
 pub fn jumps<'c>(document: &Document<'_>, course: &'c Course) -> Vec<(&'c Edge, Place)> {
+    jumps_over(document, course, Level::is_gate)
+}
+
+fn jumps_over<'c>(document: &Document<'_>, course: &'c Course, counts: fn(Level) -> bool) -> Vec<(&'c Edge, Place)> {
     let phase = |place: Place| &document.phases[course.order[place]];
     let kind = |place: Place| phase(place).after.as_ref().map(|after| after.kind);
     // An exception phase is no part of the ordinary way, so nothing is lost by going round it.
-    let is_gate =
-        |place: Place| phase(place).level.is_some_and(Level::is_gate) && kind(place) != Some(AfterKind::Exception);
+    let is_gate = |place: Place| phase(place).level.is_some_and(counts) && kind(place) != Some(AfterKind::Exception);
     // A gate may put a question to a side phase, and then be asked again.
     let consults = |edge: &Edge| {
         edge.heading == Heading::OnwardAndBack
@@ -59,7 +62,9 @@ pub(super) fn check(document: &Document<'_>, flow: &Flow, findings: &mut Finding
         return;
     }
     let Some(course) = Course::new(document, flow) else { return };
-    let mut jumps = jumps(document, &course);
+    // Where it passes over several gates, a `never` one matters most.
+    let mut jumps = [jumps_over(document, &course, |level| level == Level::Never), jumps(document, &course)].concat();
+    jumps.sort_by_key(|(edge, _)| edge.deviation);
     jumps.dedup_by_key(|(edge, _)| edge.deviation);
     for (edge, gate) in jumps {
         let [gate, target] = [gate, edge.to].map(|place| document.phases[course.order[place]].name);

@@ -35,6 +35,9 @@ pub(super) fn check(tree: &Tree<'_>, document: &Document<'_>, findings: &mut Fin
     for agreement in document.phases.iter().map(|phase| phase.under).chain([header.confidential_under]) {
         must_be_blank(agreement, "an agreement", "<your agreement>");
     }
+    for owner in document.phases.iter().chain(&document.run_scoped).filter_map(|phase| phase.owner) {
+        must_be_blank(Some(owner.words()).filter(|owner| owner.raw.contains('@')), "who holds a phase", "<your role>");
+    }
     let bindings = &document.bindings;
     let roster = bindings.roster.filter(|roster| !roster.says("none") && bindings.pairs.is_empty());
     must_be_blank(roster, "who holds its roles", "<who holds each role>");

@@ -54,7 +54,12 @@ impl<'s> Lowering<'s, '_> {
         let terms = || grant.terms.split(|term| matches!(term.kind, Kind::Comma | Kind::Semicolon));
         let is_access = |first: &Token<'_>| ACCESS.contains(&first.raw) || first.kind == Kind::Blank;
         let is_bound = |first: &Token<'_>| matches!(first.raw, "cap" | "from" | "until");
-        if !is_open && !terms().any(|term| term.first().is_some_and(is_access)) {
+        // A name may have brackets of its own, as in `the customer system (CRM) (write)`.
+        let opens_brackets = |term: &Token<'_>| is_access(term) && grant.text.before(term.start).raw.ends_with('(');
+        if !is_open
+            && !terms().any(|term| term.first().is_some_and(is_access))
+            && !grant.terms.iter().any(opens_brackets)
+        {
             let message = format!("nothing says what access a run has to {}", grant.text.quoted());
             self.findings.add(Rule::MissingAccess, opening(grant.text), message).help(GRANT_HELP);
         } else if let Some(&[_, word]) = grant

@@ -52,7 +52,7 @@ pub fn lower<'s>(tree: &Tree<'s>, findings: &mut Findings) -> Document<'s> {
     let phases = lowering.phases();
     let run_scoped = lowering.run_scoped();
     let bindings = lowering.bindings(phases.iter().chain(&run_scoped).map(|phase| phase.owner).chain([header.owner]));
-    let mut handoffs = lowering.handoffs(&phases, bindings.roster);
+    let mut handoffs = lowering.handoffs(&phases, &bindings);
     let deviations = lowering.deviations();
     let known = lowering.findings.0.len();
     let extensions = lowering.extensions(&mut header.items, &mut handoffs);

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::fields::Fields;
 use super::names::{as_key, is_key};
-use super::{Deviation, Handoff, Lowering, Phase, Ref, Set, opening};
+use super::{Bindings, Deviation, Handoff, Lowering, Phase, Ref, Set, opening};
 use crate::diagnostic::wording::slips;
 use crate::diagnostic::{Diagnostic, Findings, Rule};
 use crate::syntax::scan::{self, any_of};
@@ -20,11 +20,13 @@ const MOST_FEEDS: usize = 500;
 pub(crate) struct RosterPhrases<'s> {
     roster: Option<Text<'s>>,
     phrases: OnceCell<Set<String>>,
+    /// The roles that it pairs with a holder.
+    paired: Set<&'s str>,
 }
 
 impl<'s> RosterPhrases<'s> {
     pub fn new(roster: Option<Text<'s>>) -> Self {
-        Self { roster, phrases: OnceCell::new() }
+        Self { roster, phrases: OnceCell::new(), paired: Set::default() }
     }
 
     pub fn names(&self, role: &str) -> bool {
@@ -39,9 +41,10 @@ impl<'s> RosterPhrases<'s> {
 }
 
 impl<'s> Lowering<'s, '_> {
-    pub(super) fn handoffs(&mut self, phases: &[Phase<'s>], roster: Option<Text<'s>>) -> Vec<Handoff<'s>> {
+    pub(super) fn handoffs(&mut self, phases: &[Phase<'s>], bindings: &Bindings<'s>) -> Vec<Handoff<'s>> {
         let tree = self.tree;
-        let roster = RosterPhrases::new(roster);
+        let paired = bindings.pairs.iter().map(|(role, _)| role.raw).collect();
+        let roster = RosterPhrases { paired, ..RosterPhrases::new(bindings.roster) };
         let follows = OnceCell::new();
         let follows = |sender: usize, receiver: usize| {
             let edges: &Set<_> = follows.get_or_init(|| {
@@ -102,7 +105,11 @@ impl<'s> Lowering<'s, '_> {
         }
         let sender = handoff.from.first().map(|sender| sender.index);
         let follows = |receiver| sender.is_some_and(|sender| follows(sender, receiver));
-        handoff.destinations = others.iter().filter_map(|&other| self.destination(other, route, &follows)).collect();
+        let destination = |&other: &Text<'s>| {
+            let is_role = roster.paired.contains(other.raw) && self.names.one_slip_from(other.raw).is_none();
+            if is_role { Some(other) } else { self.destination(other, route, &follows) }
+        };
+        handoff.destinations = others.iter().filter_map(destination).collect();
 
         self.check_joiners(&route.from, Kind::Plus, "senders are joined with `+`, not `/`");
         if !handoff.to.is_empty() {

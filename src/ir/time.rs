@@ -67,6 +67,9 @@ const ADVERBS: [(&str, &str); 8] = [
 const RUN_START: [&str; 7] =
     ["trigger", "trigger fires", "trigger fired", "run start", "run starts", "run started", "start of the run"];
 
+/// Words after a deadline's length that add nothing to it.
+const CEILINGS: [&str; 5] = [" at most", " at the most", " at the latest", " max", " or less"];
+
 const NO_OFFICE_HOURS: &str = "needs office hours, which a run does not know";
 const COUNT_BY_THE_CLOCK: &str = "count by the clock, as in `4 hours`, or in whole `working days`";
 const NAME_A_POINT: &str = "name a phase, a date or a moment, as in `2 days before the launch date`";
@@ -175,6 +178,16 @@ fn is_failed_time(text: Text<'_>) -> bool {
     }
 }
 
+/// `2 hours 30 minutes`, `half a day`, `15 March 2027`.
+fn opens_like_a_time(text: Text<'_>) -> bool {
+    let words: Vec<_> = text.words().take(4).collect();
+    let is_length = |run: &[Text<'_>]| {
+        duration(text.between(run[0].start, run[run.len() - 1].end()).trim_end_matches(&[','])).is_some()
+    };
+    let is_day = |word: &Text<'_>| word.raw.bytes().all(|byte| byte.is_ascii_digit());
+    words.first().is_some_and(is_day) || [1, 2, 3].into_iter().any(|size| words.windows(size).take(2).any(is_length))
+}
+
 fn meant_unit(word: &str) -> Option<&'static str> {
     let find = |word: &str| nearest(word, &UNITS, |(plural, ..)| plural).map(|(plural, ..)| plural);
     find(word).or_else(|| find(&format!("{word}s")))
@@ -195,7 +208,9 @@ impl<'s> Lowering<'s, '_> {
             return when(moment, None);
         }
         let value = without_first(words, &["within", "in"]);
-        if let Some(offset) = duration(value) {
+        let at_most =
+            || CEILINGS.iter().find_map(|ceiling| duration(value.slice(0..value.raw.strip_suffix(ceiling)?.len())));
+        if let Some(offset) = duration(value).or_else(|| at_most().filter(|_| key != Key::NotBefore)) {
             return when(Anchor::Fixed(plan::Anchor::Start), Some(offset));
         }
         if let Some((reason, help)) = why_uncounted(words) {
@@ -269,6 +284,14 @@ impl<'s> Lowering<'s, '_> {
             self.findings
                 .add(Rule::UnnamedMoment, text.span(), message)
                 .help("use a phase's name, or say what this moment is in a phase, a handoff or the policy");
+        } else if opens_like_a_time(value) {
+            let message = format!(
+                "{} is not read as a length of time or a date, so the run's owner must set its date",
+                text.quoted()
+            );
+            self.findings
+                .add(Rule::UnnamedMoment, text.span(), message)
+                .help("write one whole number and one unit, such as `150 minutes`, or a date such as `2027-01-31`");
         }
         Some(Anchor::Moment { name: text, fixed_in: self.fixing_phase(text) })
     }

@@ -188,3 +188,43 @@ fn only_a_decision_left_open_is_a_blank() {
     }
     assert_eq!(codes(&with_keys("").replacen("never", "<level", 1)), ["unclosed-blank"]);
 }
+
+#[test]
+fn words_that_open_like_a_time_are_read_as_one_or_get_a_warning() {
+    let with = |by: &str| document(&phase_line("sign", &format!("trigger   by: {by}")));
+    for by in ["3 days at most", "3 days max", "within 3 days at the latest"] {
+        assert_eq!(
+            phase(&plan(&with(by)), "sign").by.as_ref().unwrap().offset,
+            phase(&plan(&with("3 days")), "sign").by.as_ref().unwrap().offset
+        );
+    }
+    for by in ["2 hours 30 minutes", "48 hours (legal limit)", "half a day", "about 2 working days", "15 March 2027"] {
+        assert_eq!(codes(&with(by)), ["unnamed-moment"], "{by}");
+    }
+    assert_eq!(codes(&with("the end of a month")), [""; 0]);
+}
+
+#[test]
+fn a_paired_role_may_receive_a_handoff_and_a_system_s_name_may_have_brackets() {
+    let text = document(&(phase_line("pay", "trigger") + "handoffs:\n  pay -> supplier: the advice"));
+    assert_eq!(codes(&text), ["unknown-phase"]);
+    let text = text
+        .replace("roster: us", "roster: supplier: Acme")
+        .replace("systems: none", "systems: the desk (CRM) (write)");
+    assert_eq!(codes(&text), [""; 0]);
+}
+
+#[test]
+fn a_jump_over_several_gates_is_told_by_its_never_gate() {
+    let phases = [("draft", "trigger"), ("sign", "draft"), ("pack", "sign"), ("send", "pack")].map(|(name, after)| {
+        let level = match name {
+            "sign" => "never",
+            "pack" => "supervised",
+            _ => "manual",
+        };
+        phase_line(name, after).replace("never", level)
+    });
+    let text = document(&(phases.concat() + "handoffs: none\ndeviations:\n  draft -> send [rush]: it is urgent"));
+    let checked = agent_processes::check::check(&text, agent_processes::check::FileKind::Document);
+    assert!(checked.diagnostics()[0].message.ends_with("at the gate `sign`"), "{:?}", checked.diagnostics());
+}
