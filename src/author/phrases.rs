@@ -1,6 +1,7 @@
-//! Parts of a document in the words that the views show them in.
+//! Parts of a document in the words that they are shown in.
 
 use crate::ir::{Form, Phase, Until};
+use crate::plan::Level;
 use crate::syntax::Text;
 
 /// `team/slug v2`.
@@ -23,6 +24,11 @@ pub(super) fn form(form: Form<'_>) -> String {
         Form::Convenes { pattern } => format!("convenes {}", pattern.normalised()),
         Form::Process { id, version } => format!("runs process {}", versioned(id, version)),
     }
+}
+
+/// A run-scoped line need not state one.
+pub(super) fn level(level: Option<Level>, is_run_scoped: bool) -> Option<&'static str> {
+    level.map(Level::as_str).or((!is_run_scoped).then_some("level not set"))
 }
 
 /// A `key: value` for each deadline, repeat and bound of a phase or a run-scoped line.

@@ -2,15 +2,14 @@
 
 mod interview;
 
-use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Failure, input, print};
+use super::{Exit, Failure, input, note, print};
 use crate::author::adopt::{Adoption, AnswersError, Error};
 use crate::author::fmt::Refusal;
 use crate::check::{FileKind, check};
 use crate::files;
-use crate::report::{self, printable};
+use crate::report;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,7 +63,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     }
     if is_file && FileKind::by_name(&output).is_none_or(|kind| kind == FileKind::Test) {
         let message = format!("end the name {} in .process.txt or .md, or no library will find it", output.display());
-        return Err(Failure::new(Exit::Unusable, message));
+        return Err(Failure::unusable(message));
     }
     let draft = match &args.answers {
         Some(path) if !args.ask => refuse_missing(&adoption, path).map(|()| None)?,
@@ -82,12 +81,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     input::print_diagnostics(&output, &checked);
     let place = if is_file { output.to_string_lossy() } else { "standard output".into() };
     let state = if checked.is_runnable() { "it can run" } else { "it cannot run until the errors above are put right" };
-    _ = writeln!(
-        io::stderr(),
-        "wrote {} to {}; {state}",
-        printable(&checked.id().unwrap_or_default()),
-        printable(&place)
-    );
+    note(&format!("wrote {} to {place}; {state}", checked.id().unwrap_or_default()));
     Ok(if checked.is_runnable() { Exit::Clean } else { Exit::Failed })
 }
 

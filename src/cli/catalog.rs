@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::library::Judge;
 use super::{Exit, Failure, input, print, print_error};
 use crate::author::catalog::{self, Entry, Found, State};
 use crate::check::FileKind;
@@ -32,10 +33,16 @@ struct Output<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
-    let (found, unreadable) = input::each_file(&args.paths, |path, checked| Found::new(path, &checked));
+    let ((targets, mut unreadable), mut judge) = (input::targets(&args.paths, &[])?, Judge::default());
+    judge.read_baselines(&targets)?;
+    let (found, errors) = judge.each(&targets, |target, mut checked| {
+        judge.hide_known(target, &mut checked);
+        Found::new(&target.path, &checked)
+    });
+    unreadable.extend(errors);
     let lost = unreadable.iter().filter(|error| FileKind::of(&error.path) != FileKind::Test);
     let lost = lost.map(|error| Found::unreadable(&error.path, error.problem.to_string()));
-    let entries = catalog::entries(found.into_iter().chain(lost));
+    let entries = catalog::entries(found.into_iter().map(|(.., found)| found).chain(lost));
     unreadable.iter().for_each(print_error);
     if entries.is_empty() {
         return Err(super::processes::none_found());

@@ -62,7 +62,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     let mut pairs = match (&old[..], &new[..]) {
         ([old], [new]) if are_two_files => vec![Pair::Both { old, new }],
         _ if are_two_files && unreadable.is_empty() => {
-            return Err(Failure::new(Exit::Unusable, "one of these is a test case, not a process"));
+            return Err(Failure::unusable("one of these is a test case, not a process"));
         }
         _ => diff::pair(&old, &new),
     };
@@ -104,10 +104,7 @@ fn sides(args: &Args) -> Result<(Sides, bool), Failure> {
                 Err(Failure::new(exit, format!("there is no file or folder {}\n{message}", reference.display())))
             }
         },
-        _ => Err(Failure::new(
-            Exit::Unusable,
-            "say what to compare: `aproc diff OLD NEW`, or `aproc diff --base REF [PATH…]`",
-        )),
+        _ => Err(Failure::unusable("say what to compare: `aproc diff OLD NEW`, or `aproc diff --base REF [PATH…]`")),
     }
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Exit, Failure, print};
 use crate::diagnostic::wording::{alternatives, quote};
 use crate::diagnostic::{Rule, Weight, reference};
-use crate::report::json;
+use crate::report::{default_severity, json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,14 +64,14 @@ fn named(written: &str) -> Result<Rule, Failure> {
         } else {
             format!("did you mean {}?", alternatives(near.iter().map(|rule| rule.code())))
         };
-        Failure::new(Exit::Unusable, format!("there is no rule called {}; {hint}", quote(code)))
+        Failure::unusable(format!("there is no rule called {}; {hint}", quote(code)))
     })
 }
 
 fn entry(rule: Rule) -> Entry {
     Entry {
         code: rule.code(),
-        severity: if rule.weight() == Weight::Warning { "warning" } else { "error" },
+        severity: default_severity(rule),
         blocks_run: rule.weight() == Weight::Blocking,
         section: rule.section(),
         needs_library: rule.needs_library(),

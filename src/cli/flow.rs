@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{Exit, Failure, input, print, print_error};
+use super::processes::{Processes, understood};
+use super::{Exit, Failure, print};
 use crate::author::flow::{Analysis, Ending, analyse, to_text};
 use crate::check::{Checked, Kind};
 use crate::diagnostic::Rule;
@@ -43,40 +44,26 @@ struct Report<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
-    let (outcomes, unreadable) = input::each_file(&args.paths, |path, checked| {
+    let found = Processes::each_file(&args.paths, |path, checked| {
         let is_passed_over = checked.kind() == Kind::Test && !args.paths.iter().any(|named| named == path);
-        (!is_passed_over).then(|| answer(path, &checked, args.json))
+        (!is_passed_over).then(|| answer(path, checked, args.json))
     });
-    let (mut answers, mut failures) = (Vec::new(), Vec::from_iter(unreadable.into_iter().map(Failure::from)));
-    for outcome in outcomes.into_iter().flatten() {
-        match outcome {
-            Ok(answer) => answers.push(answer),
-            Err(failure) => failures.push(failure),
-        }
-    }
-    if answers.is_empty() && failures.is_empty() {
-        return Err(Failure::new(Exit::Unusable, "found no process"));
-    }
-    let texts = answers.iter().map(|(text, _)| text.as_str());
+    let exit = found.report()?;
+    let texts = found.done.iter().map(|(text, _)| text.as_str());
     if args.json {
         let files = texts.map(serde_json::from_str).collect::<Result<_, _>>()?;
-        print(json::to_text(&Report {
-            files,
-            unanswered: failures.iter().map(|failure| &*failure.message).collect(),
-        })?)?;
+        print(json::to_text(&Report { files, unanswered: found.reasons() })?)?;
     } else {
         print(texts.collect::<Vec<_>>().join("\n"))?;
     }
-    failures.iter().for_each(|failure| print_error(&failure.message));
-    let exits = answers.iter().map(|&(_, exit)| exit).chain(failures.iter().map(|failure| failure.exit));
-    Ok(exits.max_by_key(|&exit| exit as u8).unwrap_or(Exit::Clean))
+    Ok(found.done.iter().map(|&(_, exit)| exit).fold(exit, Exit::max))
 }
 
 fn answer(path: &Path, checked: &Checked<'_>, as_json: bool) -> Result<(String, Exit), Failure> {
     let rings = checked.blocking().filter(|found| matches!(found.rule, Rule::Cycle | Rule::Deadlock));
     let rings: Vec<_> = rings.map(|found| found.message.as_str()).collect();
     let analysis = match rings.is_empty() {
-        true => input::understood(path, checked).map(|(document, flow)| analyse(document, flow))?,
+        true => understood(path, checked).map(|(document, flow)| analyse(document, flow))?,
         false => None,
     };
     let answers = Answers {

@@ -1,10 +1,10 @@
 //! `aproc fmt`.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write as _};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Failure, input, print, print_error};
+use super::{Exit, Failure, input, note, print, print_error};
 use crate::author::fmt::{Pins, Refusal, format_checked};
 use crate::check::{Checked, FileKind, check};
 use crate::diagnostic::wording::counted;
@@ -88,7 +88,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
 /// Standard input to standard output. What cannot be formatted is passed on as it is, so that an editor loses nothing.
 fn filter(args: &Args) -> Result<Exit, Failure> {
     if args.paths.len() > 1 {
-        return Err(Failure::new(Exit::Unusable, "`-` reads standard input, and cannot be given with other paths"));
+        return Err(Failure::unusable("`-` reads standard input, and cannot be given with other paths"));
     }
     let name = Path::new("standard input");
     let text = files::read_stream(io::stdin().lock(), name)?;
@@ -193,10 +193,6 @@ fn warn_of_stale_cases(folders: &BTreeSet<PathBuf>, pins: &Pins) {
             "`aproc test --update-digest` re-pins them. Format a document together with its cases, and they follow it.",
         );
     }
-}
-
-fn note(line: &str) {
-    _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
 impl Tally {

@@ -49,7 +49,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     };
     let drawn = Processes::each(&args.paths, |path, _, document, flow| match draw(document, flow) {
         Ok(picture) => Ok((path.to_owned(), picture)),
-        Err(error) => Err(unusable(format!("cannot draw {}: {error}", path.display()))),
+        Err(error) => Err(Failure::unusable(format!("cannot draw {}: {error}", path.display()))),
     });
     let exit = drawn.report()?;
     match (folder, file, &drawn.done[..]) {
@@ -59,14 +59,12 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
         (_, None, [(_, picture)]) => print(picture)?,
         (_, _, pictures) => {
             let count = pictures.len();
-            return Err(unusable(format!("there are {count} processes; name a folder for them, as in `-o pictures/`")));
+            return Err(Failure::unusable(format!(
+                "there are {count} processes; name a folder for them, as in `-o pictures/`"
+            )));
         }
     }
     Ok(exit)
-}
-
-fn unusable(message: String) -> Failure {
-    Failure::new(Exit::Unusable, message)
 }
 
 fn is_folder(output: &Path) -> bool {
@@ -89,7 +87,7 @@ fn format_of(file: &Path, args: &Args) -> Result<Format, Failure> {
         (Some(format), _) | (_, Some(format)) => return Ok(format),
         (None, None) => "end its name in .svg, .mmd or .dot, or give --format",
     };
-    Err(unusable(format!("cannot write a picture to {}: {problem}", file.display())))
+    Err(Failure::unusable(format!("cannot write a picture to {}: {problem}", file.display())))
 }
 
 /// Writes nothing if two pictures would have one name.
@@ -103,7 +101,7 @@ fn fill(folder: &Path, pictures: &[(PathBuf, String)], format: Format, given: &[
     for (file, (path, _)) in files.iter().zip(pictures) {
         if let Some(first) = sources.insert(file, path) {
             let (first, second, file) = (first.display(), path.display(), file.display());
-            return Err(unusable(format!(
+            return Err(Failure::unusable(format!(
                 "{first} and {second} would both be drawn to {file}; rename one, or give the folder that holds both"
             )));
         }
@@ -126,5 +124,5 @@ fn write(file: &Path, picture: &str) -> Result<(), Failure> {
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(file, picture)
     };
-    attempt().map_err(|error| unusable(format!("cannot write {}: {error}", file.display())))
+    attempt().map_err(|error| Failure::unusable(format!("cannot write {}: {error}", file.display())))
 }

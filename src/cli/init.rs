@@ -37,7 +37,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     if !in_the_way.is_empty() {
         let names: Vec<_> = in_the_way.iter().map(|path| path.to_string_lossy()).collect();
         let message = format!("nothing was written, because that would overwrite:\n{}", names.join("\n"));
-        return Err(Failure::new(Exit::Unusable, message));
+        return Err(Failure::unusable(message));
     }
     let suite = folder.join("suite");
     std::fs::create_dir_all(&suite).map_err(|cause| WriteError { path: suite, cause })?;

@@ -1,17 +1,15 @@
 //! The files that a command is given.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::iter::{IntoParallelIterator as _, ParallelIterator as _};
 
-use super::{Exit, Failure, wants_colour};
-use crate::check::{Checked, FileKind, Flow, check};
+use super::{Failure, wants_colour};
+use crate::check::{Checked, FileKind, check};
 use crate::files::{self, ReadError};
-use crate::ir::Document;
-use crate::library::{Card, File};
 use crate::report;
 use crate::settings::{Finder, Patterns, Settings};
 
@@ -84,11 +82,14 @@ pub fn each_text<'t, T: Send>(
         Err(error) if target.walked && files::is_unrelated_page(&error) => Ok(None),
         text => text.map(|text| job(target, text)),
     });
-    let (mut outcomes, mut unreadable) = (Vec::with_capacity(results.len()), Vec::new());
-    for result in results {
-        result.map_or_else(|error| unreadable.push(error), |outcome| outcomes.extend(outcome));
-    }
-    (outcomes, unreadable)
+    partition(results.into_iter().filter_map(Result::transpose))
+}
+
+pub fn partition<T, E>(results: impl IntoIterator<Item = Result<T, E>>) -> (Vec<T>, Vec<E>) {
+    let results = results.into_iter();
+    let (mut done, mut failed) = (Vec::with_capacity(results.size_hint().1.unwrap_or(0)), Vec::new());
+    results.for_each(|result| result.map_or_else(|error| failed.push(error), |outcome| done.push(outcome)));
+    (done, failed)
 }
 
 /// Checks each of [`targets`] alone, and gives it to `job`.
@@ -102,47 +103,9 @@ pub fn each_file<T: Send>(paths: &[PathBuf], job: impl Fn(&Path, Checked<'_>) ->
     (outcomes, unreadable)
 }
 
-/// The other documents that some files of one workspace may depend on: those in the workspace, and those beside or
-/// just above a test case. They are read only if they are needed, and one that cannot be read is passed over.
-pub fn cited_by(members: &[(&Target, &File)]) -> Vec<File> {
-    let Some((first, _)) = members.iter().find(|(_, file)| file.depends_on_others()) else { return Vec::new() };
-    let mut paths: BTreeSet<_> = first.settings.root.iter().flat_map(|root| files::walk(root).0).collect();
-    let cases = members.iter().filter(|(_, file)| matches!(file.card, Card::Case(_)));
-    let near: HashSet<_> = cases.flat_map(|(target, _)| files::near(&target.real)).collect();
-    for folder in
-        near.into_iter().filter(|folder| !first.settings.root.as_ref().is_some_and(|root| folder.starts_with(root)))
-    {
-        paths.extend(files::list(folder));
-    }
-    members.iter().for_each(|(target, _)| _ = paths.remove(&target.real));
-    let documents = paths.into_iter().filter(|path| FileKind::of(path) != FileKind::Test);
-    let here = Path::new(".").canonicalize().unwrap_or_default();
-    let read = |path: PathBuf| {
-        let name = first.settings.name_of(&path, path.strip_prefix(&here).unwrap_or(&path));
-        Some(File::read(name, FileKind::of(&path), files::read_text(&path).ok()?, |_| ()).0)
-    };
-    in_parallel(documents.collect(), read).into_iter().flatten().collect()
-}
-
 pub fn nothing_found() -> Failure {
     let message = "found no *.process.txt, *.process or *.test.txt file, and no Markdown page with a process";
-    Failure::new(Exit::Unusable, message)
-}
-
-/// The document, if its meaning is not in doubt. Otherwise its messages go to standard error. Blanks in a reference
-/// process are no obstacle.
-pub fn understood<'c, 's>(path: &Path, checked: &'c Checked<'s>) -> Result<(&'c Document<'s>, &'c Flow), Failure> {
-    if checked.blocking().next().is_some() {
-        print_diagnostics(path, checked);
-        return Err(in_doubt(path));
-    }
-    checked
-        .document()
-        .ok_or_else(|| Failure::new(Exit::Unusable, format!("{} is a test case, not a process", path.display())))
-}
-
-pub fn in_doubt(path: &Path) -> Failure {
-    Failure::new(Exit::Failed, format!("{} has errors that put its meaning in doubt", path.display()))
+    Failure::unusable(message)
 }
 
 pub fn print_diagnostics(path: &Path, checked: &Checked<'_>) {

@@ -12,6 +12,7 @@ mod graph;
 mod init;
 mod input;
 mod ir;
+mod library;
 mod processes;
 mod role;
 #[cfg(feature = "runner")]
@@ -72,7 +73,7 @@ enum Command {
     Runs(Box<runs::Command>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     /// Nothing is wrong, or the run completed.
     Clean = 0,
@@ -95,11 +96,15 @@ impl Failure {
     pub fn new(exit: Exit, message: impl Display) -> Self {
         Self { exit, message: message.to_string() }
     }
+
+    fn unusable(message: impl Display) -> Self {
+        Self::new(Exit::Unusable, message)
+    }
 }
 
 impl<E: std::error::Error> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::new(Exit::Unusable, error)
+        Self::unusable(error)
     }
 }
 
@@ -141,7 +146,7 @@ pub fn print(output: impl AsRef<[u8]>) -> Result<(), Failure> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::new(Exit::Unusable, format!("cannot write the output: {error}")))
+            Err(Failure::unusable(format!("cannot write the output: {error}")))
         }
         _ => Ok(()),
     }
@@ -151,6 +156,11 @@ pub fn print(output: impl AsRef<[u8]>) -> Result<(), Failure> {
 pub fn print_error(message: impl Display) {
     let message = message.to_string();
     _ = writeln!(io::stderr(), "error: {}", message.lines().map(printable).collect::<Vec<_>>().join("\n  "));
+}
+
+/// Writes one line to standard error.
+fn note(line: &str) {
+    _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
 pub fn wants_colour(stream: &impl IsTerminal) -> bool {

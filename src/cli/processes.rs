@@ -1,4 +1,4 @@
-//! For commands that show each process among some paths, and pass over test cases.
+//! For commands that show each process among some paths.
 
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
@@ -21,28 +21,35 @@ impl<T: Send> Processes<T> {
         paths: &[PathBuf],
         job: impl Fn(&Path, &Checked<'_>, &Document<'_>, &Flow) -> Result<T, Failure> + Sync,
     ) -> Self {
+        Self::each_file(paths, |path, checked| {
+            let attempt = || understood(path, checked).and_then(|(document, flow)| job(path, checked, document, flow));
+            (checked.kind() != Kind::Test).then(attempt)
+        })
+    }
+
+    /// Gives `job` each file, whatever it holds. `None` passes it over.
+    pub fn each_file(
+        paths: &[PathBuf],
+        job: impl Fn(&Path, &Checked<'_>) -> Option<Result<T, Failure>> + Sync,
+    ) -> Self {
         let colour = wants_colour(&io::stderr());
         let (outcomes, unreadable) = input::each_file(paths, |path, checked| {
-            let mut messages = Vec::new();
-            let outcome = match checked.document().filter(|_| checked.blocking().next().is_none()) {
-                Some((document, flow)) => job(path, &checked, document, flow),
-                None if checked.kind() == Kind::Test => return None,
-                None => {
+            Some(job(path, &checked)?.map_err(|failure| {
+                let mut messages = Vec::new();
+                if checked.blocking().next().is_some() {
                     _ = report::text::write(&path.to_string_lossy(), &checked, colour, &mut messages);
-                    Err(input::in_doubt(path))
                 }
-            };
-            Some(outcome.map_err(|failure| (messages, failure)))
+                (messages, failure)
+            }))
         });
-        let (mut done, mut failed) = (Vec::new(), Vec::new());
-        for outcome in outcomes.into_iter().flatten() {
-            match outcome {
-                Ok(outcome) => done.push(outcome),
-                Err(failure) => failed.push(failure),
-            }
-        }
+        let (done, mut failed) = input::partition(outcomes.into_iter().flatten());
         failed.extend(unreadable.into_iter().map(|error| (Vec::new(), error.into())));
         Self { done, failed }
+    }
+
+    /// Why each file was left out.
+    pub fn reasons(&self) -> Vec<&str> {
+        self.failed.iter().map(|(_, failure)| &*failure.message).collect()
     }
 
     /// Says on standard error what was left out, and gives the exit code for that.
@@ -51,11 +58,19 @@ impl<T: Send> Processes<T> {
             _ = io::stderr().write_all(messages);
             print_error(&failure.message);
         }
-        let worst = self.failed.iter().map(|(_, failure)| failure.exit).max_by_key(|&exit| exit as u8);
+        let worst = self.failed.iter().map(|(_, failure)| failure.exit).max();
         if worst.is_none() && self.done.is_empty() { Err(none_found()) } else { Ok(worst.unwrap_or(Exit::Clean)) }
     }
 }
 
+/// The document, if its meaning is not in doubt. Blanks in a reference process are no obstacle.
+pub fn understood<'c, 's>(path: &Path, checked: &'c Checked<'s>) -> Result<(&'c Document<'s>, &'c Flow), Failure> {
+    if checked.blocking().next().is_some() {
+        return Err(Failure::new(Exit::Failed, format!("{} has errors that put its meaning in doubt", path.display())));
+    }
+    checked.document().ok_or_else(|| Failure::unusable(format!("{} is a test case, not a process", path.display())))
+}
+
 pub fn none_found() -> Failure {
-    Failure::new(Exit::Unusable, "found no process: no *.process.txt or *.process file, and no Markdown page with one")
+    Failure::unusable("found no process: no *.process.txt or *.process file, and no Markdown page with one")
 }

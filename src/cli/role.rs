@@ -9,7 +9,7 @@ use super::processes::Processes;
 use super::{Exit, Failure, print};
 use crate::author::role::{self, View};
 use crate::check::{Checked, FileKind, Flow};
-use crate::diagnostic::wording::quote;
+use crate::diagnostic::wording::{listed, quote};
 use crate::ir::Document;
 use crate::report::{json, printable};
 
@@ -99,7 +99,7 @@ fn see(
     let path = path.to_string_lossy();
     if (as_json || wanted.is_some()) && views.iter().map(View::bulk).sum::<usize>() > MOST_BYTES {
         let message = format!("the views of {path} come to more than {} MiB; ask for one role", MOST_BYTES >> 20);
-        return Err(Failure::new(Exit::Unusable, message));
+        return Err(Failure::unusable(message));
     }
     let shown = if views.is_empty() {
         None
@@ -120,11 +120,8 @@ fn unknown(wanted: &str, may_be_path: bool, seen: &[Seen]) -> Failure {
     let roles: BTreeSet<_> = seen.iter().flat_map(|seen| &seen.roles).map(String::as_str).collect();
     let hint = match role::nearest(wanted, roles.iter().copied()) {
         Some(meant) => format!("did you mean {}?", quote(meant)),
-        None => {
-            let listed: Vec<_> = roles.iter().take(MOST_LISTED).map(|role| quote(role)).collect();
-            format!("the roles are {}{}", listed.join(", "), if roles.len() > MOST_LISTED { " and more" } else { "" })
-        }
+        None => format!("the roles are {}", listed(roles.into_iter(), MOST_LISTED)),
     };
     let sought = if may_be_path { "role, file or folder" } else { "role" };
-    Failure::new(Exit::Unusable, format!("there is no {sought} called {}; {hint}", quote(wanted)))
+    Failure::unusable(format!("there is no {sought} called {}; {hint}", quote(wanted)))
 }

@@ -66,6 +66,15 @@ pub fn alternatives<'a>(words: impl Iterator<Item = &'a str>) -> String {
     if quoted.is_empty() { last } else { format!("{} or {last}", quoted.join(", ")) }
 }
 
+/// `a`, `b`, and more, if there are over `most`.
+pub fn listed<'a>(names: impl Iterator<Item = &'a str>, most: usize) -> String {
+    let mut shown: Vec<_> = names.take(most + 1).map(quote).collect();
+    if let Some(excess) = shown.get_mut(most) {
+        *excess = "and more".into();
+    }
+    shown.join(", ")
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

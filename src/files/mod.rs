@@ -1,14 +1,18 @@
 //! Reads and rewrites files as text, and finds the documents in a folder.
 
+mod find;
 mod rewrite;
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
 
-use crate::check::FileKind;
+use serde::ser::{Serialize, SerializeStruct as _, Serializer};
+
 use crate::syntax::MAX_BYTES;
 
+pub use find::{folder_of, is_unrelated_page, list, near, walk};
 pub use rewrite::{WriteError, create, ensure_creatable, rewrite};
 
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +20,22 @@ pub use rewrite::{WriteError, create, ensure_creatable, rewrite};
 pub struct ReadError {
     pub path: PathBuf,
     pub problem: Problem,
+}
+
+impl ReadError {
+    pub fn other(path: &Path, cause: impl Display) -> Self {
+        Self { path: path.to_owned(), problem: Problem::Other(io::Error::other(cause.to_string())) }
+    }
+}
+
+/// As an entry of `unreadable`.
+impl Serialize for ReadError {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut entry = serializer.serialize_struct("ReadError", 2)?;
+        entry.serialize_field("path", &self.path.to_string_lossy())?;
+        entry.serialize_field("message", &self.problem.to_string())?;
+        entry.end()
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -84,46 +104,4 @@ pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
     } else {
         Ok(text.into_owned())
     }
-}
-
-/// The documents, test cases and Markdown pages under `folder`, sorted, and then anything that
-/// could not be listed. Hidden and ignored files are left out, and links to folders are not followed.
-pub fn walk(folder: &Path) -> (Vec<PathBuf>, Vec<ReadError>) {
-    let (mut paths, mut errors) = (Vec::new(), Vec::new());
-    for entry in ignore::WalkBuilder::new(folder).build() {
-        match entry {
-            Ok(entry) => {
-                let is_file = || {
-                    entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink() && entry.path().is_file())
-                };
-                if FileKind::by_name(entry.path()).is_some() && is_file() {
-                    paths.push(entry.into_path());
-                }
-            }
-            Err(error) => {
-                errors.push(ReadError { path: folder.to_owned(), problem: Problem::Other(io::Error::other(error)) })
-            }
-        }
-    }
-    paths.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-    (paths, errors)
-}
-
-/// The documents, test cases and Markdown pages in `folder` itself, sorted.
-pub fn list(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut paths: Vec<_> = entries.filter(|path| FileKind::by_name(path).is_some() && path.is_file()).collect();
-    paths.sort_unstable();
-    paths
-}
-
-/// The folders in which a test case's document is sought first: its own, and the one above.
-pub fn near(case: &Path) -> impl Iterator<Item = &Path> {
-    case.ancestors().skip(1).take(2)
-}
-
-/// Whether a file that a walk found and that could not be read is Markdown with no process in it.
-pub fn is_unrelated_page(error: &ReadError) -> bool {
-    FileKind::by_name(&error.path) == Some(FileKind::Page)
-        && matches!(&error.problem, Problem::Encoding { approximation, .. } if !approximation.contains("PROCESS:"))
 }

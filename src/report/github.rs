@@ -1,6 +1,6 @@
 //! Workflow commands, which GitHub Actions shows beside the lines of a pull request.
 
-use super::{printable, with_advice};
+use super::{place, printable, with_advice};
 use crate::check::Checked;
 use crate::diagnostic::Position;
 
@@ -17,7 +17,7 @@ pub fn diagnostics(path: &str, checked: &Checked<'_>) -> String {
         let (start, end) = (checked.position(found), checked.lines().position(found.span.end));
         let title = format!("{} (§{})", found.rule.code(), found.rule.section());
         // The job's log shows the message alone.
-        let message = format!("{path}:{}:{}: {}", start.line, start.column, with_advice(found));
+        let message = format!("{}: {}", place(path, start), with_advice(found));
         annotation(level, path, Some((start, end)), &title, &message)
     });
     lines.collect()

@@ -8,7 +8,7 @@ pub mod text;
 use std::borrow::Cow;
 
 use crate::check::Checked;
-use crate::diagnostic::{Diagnostic, Position};
+use crate::diagnostic::{Diagnostic, Position, Rule, Weight};
 use crate::syntax::moves_cursor;
 
 /// `text` made safe to print as one line: a tab becomes a space, and any other control character,
@@ -27,18 +27,28 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.chars().map(shown).collect())
 }
 
-/// The message, and then what was probably meant or how to repair it.
-pub fn advice(diagnostic: &Diagnostic) -> String {
-    let guess = diagnostic.suggestion.as_ref().map(|meant| format!("did you mean `{meant}`?"));
-    let hint = guess.or_else(|| diagnostic.help.clone()).map_or(String::new(), |hint| format!("; {hint}"));
-    format!("{}{hint}", diagnostic.message)
+/// `path:line:column`.
+pub fn place(path: &str, Position { line, column }: Position) -> String {
+    format!("{path}:{line}:{column}")
 }
 
-/// `path:line:column: message`.
+fn guess(diagnostic: &Diagnostic) -> Option<String> {
+    diagnostic.suggestion.as_ref().map(|meant| format!("did you mean `{meant}`?"))
+}
+
+fn with_hint(diagnostic: &Diagnostic, hint: Option<String>) -> String {
+    hint.map_or_else(|| diagnostic.message.clone(), |hint| format!("{}; {hint}", diagnostic.message))
+}
+
+/// The message, and then what was probably meant or how to repair it.
+pub fn advice(diagnostic: &Diagnostic) -> String {
+    with_hint(diagnostic, guess(diagnostic).or_else(|| diagnostic.help.clone()))
+}
+
+/// The place, the message and any guess, for a list inside another error.
 pub fn one_line(path: &str, checked: &Checked<'_>, diagnostic: &Diagnostic) -> String {
-    let Position { line, column } = checked.position(diagnostic);
-    let guess = diagnostic.suggestion.as_ref().map_or(String::new(), |meant| format!("; did you mean `{meant}`?"));
-    printable(&format!("{path}:{line}:{column}: {}{guess}", diagnostic.message)).into_owned()
+    let place = place(path, checked.position(diagnostic));
+    printable(&format!("{place}: {}", with_hint(diagnostic, guess(diagnostic)))).into_owned()
 }
 
 /// The message, and then any guess and any help, each on a line.
@@ -46,6 +56,11 @@ pub fn with_advice(diagnostic: &Diagnostic) -> String {
     let guess = diagnostic.suggestion.as_ref().map(|meant| format!("Did you mean `{meant}`?"));
     let help = diagnostic.help.as_ref().map(|help| format!("Help: {help}"));
     [diagnostic.message.clone()].into_iter().chain(guess).chain(help).collect::<Vec<_>>().join("\n")
+}
+
+/// Before any setting changes it.
+pub fn default_severity(rule: Rule) -> &'static str {
+    if rule.weight() == Weight::Warning { "warning" } else { "error" }
 }
 
 fn severity(diagnostic: &Diagnostic) -> &'static str {

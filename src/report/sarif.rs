@@ -6,7 +6,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::severity;
+use super::{default_severity, severity};
 use crate::check::Checked;
 use crate::diagnostic::{Diagnostic, Rule, Span, Weight, reference};
 
@@ -53,7 +53,7 @@ fn rule(rule: Rule) -> Value {
         "shortDescription": { "text": rule.summary() },
         "fullDescription": { "text": rule.summary() },
         "help": { "text": reference::plain_entry(rule), "markdown": rule.explanation() },
-        "defaultConfiguration": { "level": if rule.weight() == Weight::Warning { "warning" } else { "error" } },
+        "defaultConfiguration": { "level": default_severity(rule) },
         "properties": { "section": rule.section(), "blocksRun": rule.weight() == Weight::Blocking },
     })
 }

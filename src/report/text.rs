@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use ariadne::{Color, Config, Label, Report, ReportKind, Source};
 
-use super::{advice, printable, severity};
+use super::{advice, guess, printable, severity};
 use crate::check::Checked;
 use crate::diagnostic::{Diagnostic, LineIndex, Position, Span, Weight};
 use crate::syntax::Text;
@@ -55,14 +55,8 @@ impl Faulty<'_> {
                 report(diagnostic, place, colour).write(&mut source, &mut *out)?;
                 writeln!(out)?;
             } else {
-                let (Position { line, column }, said) = (lines.position(diagnostic.span.start), advice(diagnostic));
-                writeln!(
-                    out,
-                    "{}[{}]: {name}:{line}:{column}: {}",
-                    severity(diagnostic),
-                    diagnostic.rule.code(),
-                    printable(&said)
-                )?;
+                let (at, said) = (super::place(&name, lines.position(diagnostic.span.start)), advice(diagnostic));
+                writeln!(out, "{}[{}]: {at}: {}", severity(diagnostic), diagnostic.rule.code(), printable(&said))?;
             }
         }
         Ok(())
@@ -101,10 +95,7 @@ fn report<'a>(
         }
         Weight::Warning => (ReportKind::Warning, Color::Yellow, "worth a look"),
     };
-    let label = match &diagnostic.suggestion {
-        Some(meant) => format!("did you mean `{}`?", printable(meant)),
-        None => effect.to_owned(),
-    };
+    let label = guess(diagnostic).map_or_else(|| effect.to_owned(), |guess| printable(&guess).into_owned());
     let related = diagnostic.related.iter().map(|(span, note)| (*span, printable(note).into_owned(), Color::Blue));
     let mut labels: Vec<_> = related.chain([(diagnostic.span, label, tint)]).collect();
     labels.sort_by_key(|&(span, ..)| span);

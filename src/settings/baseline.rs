@@ -1,7 +1,6 @@
 //! The faults that a library had when it took up checking, which are then not reported.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +13,8 @@ use crate::syntax::Text;
 const FORMAT: u32 = 1;
 const LONGEST_TEXT: usize = 100;
 
-/// A fault, known by its rule, the text that it marks and the words that its message quotes, so that it may move about its file.
+/// A fault, known by its rule, the text that it marks and the words that its message quotes, so that it may move about
+/// its file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mark {
@@ -46,8 +46,8 @@ pub struct Baseline {
 impl Baseline {
     /// A file that does not exist is an empty baseline.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        let refused = |cause: String| ReadError { path: path.into(), problem: Problem::Other(io::Error::other(cause)) };
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        let refused = |cause: String| ReadError::other(path, cause);
+        let folder = files::folder_of(path);
         let real = || folder.canonicalize().unwrap_or(folder.into()).join(path.file_name().unwrap_or_default());
         let mut baseline = match files::read_text(path) {
             Err(ReadError { problem: Problem::Missing, .. }) => Self { format: FORMAT, ..Self::default() },

@@ -1,11 +1,10 @@
 //! Finds a workspace, and reads the part of its `aproc.toml` that says how it is checked.
 
 mod baseline;
+mod choices;
 
 use std::collections::{BTreeMap, HashMap};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -13,10 +12,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 pub use baseline::{Baseline, Mark};
+pub use choices::{Choices, Selector};
 
-use crate::diagnostic::{Diagnostic, Rule, Weight};
-use crate::files::{self, Problem, ReadError};
+use crate::diagnostic::Diagnostic;
+use crate::files::{self, ReadError};
 use crate::message::remove_credentials;
+use choices::Treatment;
 
 pub const CONFIG: &str = "aproc.toml";
 const BASELINE: &str = "aproc-baseline.json";
@@ -25,64 +26,6 @@ const BASELINE: &str = "aproc-baseline.json";
 pub fn locate(path: &Path) -> Option<PathBuf> {
     let path = path.canonicalize().ok()?;
     path.ancestors().find(|folder| folder.join(CONFIG).exists()).map(Path::to_owned)
-}
-
-/// A rule whose weight may be changed, or every warning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub enum Selector {
-    Rule(Rule),
-    Warnings,
-}
-
-impl FromStr for Selector {
-    type Err = String;
-
-    fn from_str(code: &str) -> Result<Self, String> {
-        match Rule::from_code(code) {
-            None if code == "warnings" => Ok(Self::Warnings),
-            None => Err(match Rule::nearest(code) {
-                Some(meant) => format!("there is no rule called {code:?}; did you mean `{}`?", meant.code()),
-                None => format!("there is no rule called {code:?}; `aproc explain` lists them all"),
-            }),
-            Some(rule) if rule.weight() == Weight::Blocking => {
-                Err(format!("`{}` stops a run, and no setting changes that", rule.code()))
-            }
-            Some(rule) => Ok(Self::Rule(rule)),
-        }
-    }
-}
-
-impl TryFrom<String> for Selector {
-    type Error = String;
-
-    fn try_from(code: String) -> Result<Self, String> {
-        code.parse()
-    }
-}
-
-/// The rules that one source of settings turns off, and those that it makes errors.
-#[derive(Clone, Debug, Default)]
-pub struct Choices {
-    pub ignore: Vec<Selector>,
-    pub deny: Vec<Selector>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Treatment {
-    Ignore,
-    Deny,
-}
-
-impl Choices {
-    /// A rule's own code outranks `warnings`.
-    fn treatment(&self, rule: Rule) -> Option<Treatment> {
-        let selectors = [Some(Selector::Rule(rule)), (rule.weight() == Weight::Warning).then_some(Selector::Warnings)];
-        selectors.into_iter().flatten().find_map(|selector| {
-            let lists = [(&self.deny, Treatment::Deny), (&self.ignore, Treatment::Ignore)];
-            lists.into_iter().find(|(list, _)| list.contains(&selector)).map(|(_, treatment)| treatment)
-        })
-    }
 }
 
 /// Paths in the syntax of `.gitignore`.
@@ -167,7 +110,7 @@ impl Settings {
             let mut cause = cause.to_string().trim_end().to_owned();
             // An error quotes its line.
             remove_credentials(&mut cause);
-            ReadError { path: path.clone(), problem: Problem::Other(io::Error::other(cause)) }
+            ReadError::other(&path, cause)
         };
         let table = toml::from_str::<Config>(&files::read_text(&path)?).map_err(|error| refused(&error))?.check;
         let patterns = |patterns: &[String]| Patterns::new(folder, patterns).map_err(|error| refused(&error));
@@ -219,7 +162,7 @@ pub struct Finder {
 impl Finder {
     /// The file's absolute path and its settings. If those are broken, `errors` says why, once.
     pub fn place(&mut self, file: &Path) -> (PathBuf, Arc<Settings>) {
-        let folder = file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        let folder = files::folder_of(file);
         if !self.folders.contains_key(folder) {
             let settings = self.roots.entry(locate(folder)).or_insert_with_key(|root| {
                 let read = root.as_deref().map_or_else(|| Ok(Settings::default()), Settings::read);

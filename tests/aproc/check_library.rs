@@ -191,3 +191,28 @@ fn the_real_library_lacks_only_the_neighbours_of_one_process() {
     found.retain(|found| Rule::from_code(found.rsplit(' ').next().unwrap()).unwrap().needs_library());
     assert_eq!(found, ["standard/social-campaign.process.txt unknown-neighbour"; 3]);
 }
+
+#[test]
+fn a_catalog_judges_as_check_does() {
+    let folder = folder_of(&[
+        ("aproc.toml", String::new()),
+        ("a.process", process("a", 1, &["b v1"], "")),
+        ("b.process", process("b", 1, &["a v1"], "")),
+        ("c.process", process("c", 1, &["gone v1"], "")),
+    ]);
+    let catalog = |path: &str| {
+        let output = aproc(folder.path(), &["catalog", "--format=json", path]);
+        let row = output.json()["processes"][0].take();
+        format!("{} {} exit {}", row["state"].as_str().unwrap(), row["errors"], output.code)
+    };
+    assert_eq!(catalog("a.process"), "broken 1 exit 1");
+    assert_eq!(catalog("c.process"), "runnable 1 exit 0");
+
+    let configure = |text: &str| std::fs::write(folder.path().join("aproc.toml"), text).unwrap();
+    configure("[check]\nignore = [\"unknown-process\"]");
+    assert_eq!(catalog("c.process"), "runnable 0 exit 0");
+    configure("");
+    aproc(folder.path(), &["check", "--write-baseline"]);
+    assert_eq!(catalog("c.process"), "runnable 0 exit 0");
+    assert_eq!(catalog("a.process"), "broken 1 exit 1");
+}

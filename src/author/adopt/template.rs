@@ -1,10 +1,9 @@
 //! What adoption changes besides the blanks: the new document has its own id, is version 1, and says where it came from.
 
-use std::ops::Range;
-
 use super::Error;
+use crate::author::edit::apply;
 use crate::check::{FileKind, check};
-use crate::diagnostic::Findings;
+use crate::diagnostic::{Findings, Span};
 use crate::syntax::tree::Field;
 use crate::syntax::{Key, Section, Text, parse_document};
 
@@ -16,7 +15,7 @@ pub(super) fn from_reference(reference: &str) -> Result<(String, String), Error>
     let field = |key: Key| -> Result<&Field<'_>, Error> {
         tree.header.iter().find(|field| field.key == Some(key)).ok_or(Error::Incomplete(key.name()))
     };
-    let mut edits: Vec<(Range<u32>, String)> = Vec::new();
+    let mut edits: Vec<(Span, String)> = Vec::new();
 
     let (id, id_field) = (header.id.ok_or(Error::Incomplete(Key::Id.name()))?, field(Key::Id)?);
     let (written, is_own_id) = (id.normalised(), !tree.blanks.touch(id.span()));
@@ -31,20 +30,20 @@ pub(super) fn from_reference(reference: &str) -> Result<(String, String), Error>
     };
     let mut identity = format!("{new_id}   v1");
     match (origin, field(Key::From)) {
-        (Some(origin), Ok(from)) => edits.push((from.value.start..from.value.end(), origin)),
+        (Some(origin), Ok(from)) => edits.push((from.value.span(), origin)),
         (Some(origin), Err(_)) => identity += &format!("\nfrom: {origin}"),
         (None, _) => {}
     }
-    edits.push((id_field.value.start..id_field.value.end(), identity));
+    edits.push((id_field.value.span(), identity));
     // The version may follow the name.
     if let (Some(name), Ok(process)) = (header.name, field(Key::Process)) {
-        edits.push((name.end()..process.value.end(), String::new()));
+        edits.push((Span { start: name.end(), end: process.value.end() }, String::new()));
     }
 
     for (key, blank) in [(Key::Owner, "<who>"), (Key::Effective, "<date>")] {
         let value = field(key)?.value;
         if !tree.blanks.touch(value.span()) {
-            edits.push((value.start..value.end(), blank.into()));
+            edits.push((value.span(), blank.into()));
         }
     }
     // Version 1 has no history, and these tell the reference's.
@@ -55,13 +54,10 @@ pub(super) fn from_reference(reference: &str) -> Result<(String, String), Error>
             .iter()
             .all(|&(section, at)| section == Section::Amendments || !(heading.start..last.end()).contains(&at.start))
     {
-        edits.push((Text::whole(reference).before(heading.start).end()..last.end(), String::new()));
+        let start = Text::whole(reference).before(heading.start).end();
+        edits.push((Span { start, end: last.end() }, String::new()));
     }
 
-    let mut template = reference.to_owned();
-    edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
-    for (range, text) in edits {
-        template.replace_range(range.start as usize..range.end as usize, &text);
-    }
-    Ok((template, slug.to_owned()))
+    edits.sort_by_key(|&(span, _)| span);
+    Ok((apply(reference, &edits), slug.to_owned()))
 }

@@ -27,7 +27,7 @@ pub enum State {
     Runnable,
     /// Sound, and waiting to be adopted.
     Reference,
-    /// An error puts its meaning in doubt, so the row holds only what could be read.
+    /// An error stops it from running. The row holds what could be read.
     Broken,
     #[default]
     Unreadable,

@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::{Entry, State};
+use crate::diagnostic::wording::counted;
 use crate::report::printable;
 
 const UNSAFE_IN_LINK: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -74,8 +75,7 @@ fn standing(entry: &Entry) -> String {
     match (entry.state, entry.errors) {
         (State::Broken | State::Unreadable, _) => format!("{} ({})", state.to_uppercase(), optional(&entry.problem)),
         (_, 0) => state,
-        (_, 1) => format!("{state}, 1 error"),
-        (_, errors) => format!("{state}, {errors} errors"),
+        (_, errors) => format!("{state}, {}", counted(errors, "error")),
     }
 }
 

@@ -1,9 +1,9 @@
 //! Gates that are still there, but hold back less than they did.
 
 use super::controls::is_gate;
-use super::facts::{says_or, with_new_names};
 use super::likeness::Likeness;
 use super::matching::{Matching, nth};
+use super::spelling::{says_or, with_new_names};
 use super::{Changes, Kind, SHOWN_NAMES, names};
 use crate::author::flow::{GATES_AT_ONCE, Liberties, Shape, Sweeper, Swept};
 use crate::check::course::{Edge, Place, set_bits};

@@ -1,7 +1,7 @@
 //! Each phase on its own: whether it is still there, still a gate, at what level, and whose it is.
 
-use super::facts::entry_in_words;
 use super::matching::{Matching, all, nth};
+use super::spelling::entry_in_words;
 use super::{Changes, Kind};
 use crate::author::flow::Shape;
 use crate::diagnostic::wording::quote;
@@ -18,7 +18,7 @@ pub(super) fn level(phase: &Phase<'_>) -> Option<Level> {
 }
 
 pub(super) fn role_words(role: Option<Role<'_>>) -> &str {
-    role.map_or("", |(Role::Starter(words) | Role::Named(words))| words.raw)
+    role.map_or("", |role| role.words().raw)
 }
 
 pub(super) fn compare(old: &Shape<'_, '_>, new: &Shape<'_, '_>, matching: &Matching<'_, '_>, changes: &mut Changes) {
@@ -83,7 +83,7 @@ fn compare_levels(was: &Phase<'_>, now: &Phase<'_>, changes: &mut Changes) {
 fn compare_owners(subject: &str, was: Option<Role<'_>>, now: Option<Role<'_>>, changes: &mut Changes) {
     let (before, after) = (role_words(was), role_words(now));
     if role_key(before) != role_key(after) {
-        let span = now.map(|(Role::Starter(words) | Role::Named(words))| words.span());
+        let span = now.map(|role| role.words().span());
         let message = format!("the owner of {subject} changed from {} to {}", quote(before), quote(after));
         changes.add(Kind::ChangedOwner, span, message);
     }

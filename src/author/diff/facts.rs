@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::matching::{Matching, nth};
+use super::spelling::{Renamed, entry_in_words, new_name, sorted, with_new_names};
 use super::{Changes, Kind};
+use crate::author::phrases;
 use crate::diagnostic::Span;
 use crate::diagnostic::wording::quote;
-use crate::ir::{After, AfterKind, Document, Form, Map, Phase, Ref, Until};
-use crate::plan::role_key;
+use crate::ir::{Document, Map, Phase, Ref, Until};
 use crate::syntax::Text;
-
-/// From a phase's old name to its new one.
-type Renamed<'s> = Map<&'s str, &'s str>;
 
 /// For each subject, the kind of change that another value makes, and its values.
 #[derive(Default)]
@@ -126,80 +124,9 @@ pub(super) fn compare_blanks(old: (&str, &Document<'_>), new: (&str, &Document<'
     old.compare(new, Kind::Changed, changes);
 }
 
-/// Each role's holder. The first pair for a role is the one that counts.
-pub(super) fn holders<'s>(document: &Document<'s>) -> BTreeMap<String, Text<'s>> {
-    document.bindings.pairs.iter().rev().map(|(role, holder)| (role_key(role.raw), *holder)).collect()
-}
-
-/// On one line, with each renamed phase under its new name.
-pub(super) fn with_new_names(text: Text<'_>, renamed: &Renamed<'_>) -> String {
-    let is_in_name = |character: char| character.is_alphanumeric() || character == '-';
-    let line = text.normalised();
-    let pieces = line.split_inclusive(|character| !is_in_name(character)).flat_map(|piece| {
-        let (word, mark) = piece.split_at(piece.trim_end_matches(|character| !is_in_name(character)).len());
-        [renamed.get(word).copied().unwrap_or(word), mark]
-    });
-    pieces.collect()
-}
-
-fn sorted(parts: impl Iterator<Item = String>, joiner: &str) -> String {
-    let mut parts: Vec<_> = parts.collect();
-    parts.sort_unstable();
-    parts.join(joiner)
-}
-
-fn new_name(phase: &Ref<'_>, renamed: &Renamed<'_>) -> String {
-    renamed.get(phase.name).copied().unwrap_or(phase.name).to_owned()
-}
-
-pub(super) fn says_or(after: &After<'_>) -> bool {
-    let last = after.sources.last().map_or(after.span.start, |source| source.phase.span.start);
-    after.words.words().any(|word| word.says("or") && (word.start < last || after.trigger))
-}
-
-/// How a phase or a run-scoped line is entered, with the names of a list in one order.
-pub(super) fn entry_in_words(phase: &Phase<'_>, renamed: &Renamed<'_>) -> String {
-    let Some(after) = &phase.after else {
-        return format!("run-scoped, from: {}", phase.from.map_or("trigger".into(), |from| new_name(&from, renamed)));
-    };
-    let last_name = after.sources.last().map_or(after.span.start, |source| source.phase.span.end);
-    let rest = match after.kind {
-        AfterKind::Plain if after.trigger && after.words.raw.contains("when") => None,
-        AfterKind::Plain => Some(String::new()),
-        AfterKind::Delayed(_) => {
-            Some(format!(" + {}", after.words.normalised().rsplit('+').next().unwrap_or_default().trim()))
-        }
-        AfterKind::Exception => Some(after.words.between(last_name, after.words.end()).normalised()),
-        AfterKind::Conditional | AfterKind::OnCall | AfterKind::Unknown => None,
-    };
-    let Some(rest) = rest else { return with_new_names(after.words, renamed) };
-    let names =
-        after.sources.iter().map(|source| new_name(&source.phase, renamed) + if source.optional { "?" } else { "" });
-    let joiner = match (says_or(after), after.plus_join) {
-        (true, _) => " or ",
-        (false, true) => " + ",
-        (false, false) => " and ",
-    };
-    sorted(names.chain(after.trigger.then(|| "trigger".into())), joiner) + &rest
-}
-
 fn of_phase(facts: &mut Facts, phase: &Phase<'_>, name: &str, renamed: &Renamed<'_>) {
     let subject = |part: &str| format!("{part} of `{name}`");
-    let form = match phase.form {
-        None => "a blank".into(),
-        Some(Form::Harness { approach: None }) => "harness".into(),
-        Some(Form::Harness { approach: Some(approach) }) => format!("runs {}", approach.normalised()),
-        Some(Form::Human) => "human".into(),
-        Some(Form::System) => "system".into(),
-        Some(Form::Convenes { pattern }) => format!("convenes {}", pattern.normalised()),
-        Some(Form::Process { id, version }) => {
-            format!(
-                "runs process {}{}",
-                id.normalised(),
-                version.map_or(String::new(), |version| format!(" v{version}"))
-            )
-        }
-    };
+    let form = phase.form.map_or("a blank".into(), phrases::form);
     facts.state(Kind::Changed, subject("the form"), form, phase.name.span());
     facts.state(Kind::Reworded, subject("the work"), phase.words.normalised(), phase.name.span());
     let entry = phase.after.as_ref().map_or(phase.name.span(), |after| after.span);

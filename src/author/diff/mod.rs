@@ -8,6 +8,7 @@ mod likeness;
 mod matching;
 mod pairs;
 mod rosters;
+mod spelling;
 mod staff;
 
 use serde::{Serialize, Serializer};
@@ -20,6 +21,7 @@ pub use staff::Staff;
 use super::flow::Shape;
 use crate::check::Checked;
 use crate::diagnostic::Span;
+use crate::diagnostic::wording::listed;
 use crate::ir::Header;
 use matching::Matching;
 
@@ -143,11 +145,7 @@ fn gates_in(shape: &Shape<'_, '_>) -> String {
 const SHOWN_NAMES: usize = 5;
 
 fn names<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    let mut shown: Vec<_> = names.take(SHOWN_NAMES + 1).map(|name| format!("`{name}`")).collect();
-    if let Some(excess) = shown.get_mut(SHOWN_NAMES) {
-        *excess = "and more".into();
-    }
-    shown.join(", ")
+    listed(names, SHOWN_NAMES)
 }
 
 /// Two documents on their own.

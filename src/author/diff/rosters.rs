@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::controls::{is_gate, role_words};
-use super::facts::holders;
 use super::matching::{Matching, all};
 use super::{Changes, Kind, Staff};
 use crate::diagnostic::wording::quote;
 use crate::ir::{Document, Set};
 use crate::plan::role_key;
+use crate::syntax::Text;
 
 /// From each role to what it decides.
 pub(super) type Deciding = BTreeMap<String, String>;
@@ -29,6 +29,11 @@ pub(super) fn deciding_roles(document: &Document<'_>) -> Deciding {
     }
     roles.entry(role_key(role_words(document.header.owner))).or_insert_with(|| "the process".into());
     roles
+}
+
+/// Each role's holder. The first pair for a role is the one that counts.
+fn holders<'s>(document: &Document<'s>) -> BTreeMap<String, Text<'s>> {
+    document.bindings.pairs.iter().rev().map(|(role, holder)| (role_key(role.raw), *holder)).collect()
 }
 
 pub(super) fn compare(matching: &Matching<'_, '_>, [old, new]: &[Surroundings<'_>; 2], changes: &mut Changes) {

@@ -16,7 +16,7 @@ pub use ending::{Awaited, Ending, Loop, LoopKind, Wait};
 pub use guards::{Guarded, MOST_NAMED};
 pub use path::{CriticalPath, Delayed};
 pub use sends::Sends;
-pub use shape::Shape;
+pub(super) use shape::Shape;
 pub(super) use sweep::{GATES_AT_ONCE, Liberties, Sweeper, Swept};
 pub use text::to_text;
 

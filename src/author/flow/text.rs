@@ -13,8 +13,7 @@ pub fn to_text(analysis: &Analysis<'_>) -> String {
     lines.extend(ending(analysis));
     lines.extend(sends(&analysis.sends));
     let path = &analysis.critical_path;
-    let noun = if path.phases.len() == 1 { "phase" } else { "phases" };
-    lines.push(format!("Critical path: {} {noun}: {}", path.phases.len(), path.phases.join(" -> ")));
+    lines.push(format!("Critical path: {}: {}", counted(path.phases.len(), "phase"), path.phases.join(" -> ")));
     lines.extend(path.by_delay.iter().map(|delayed| {
         format!("  by stated delays, {}: {}", length_of_time(delayed.seconds), delayed.phases.join(" -> "))
     }));

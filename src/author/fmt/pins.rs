@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::author::edit::apply;
 use crate::check::Checked;
 use crate::diagnostic::Span;
 use crate::digest::Digest;
@@ -38,6 +39,6 @@ impl Pins {
 
 /// `text` with `new` at `span`. `None` unless `old` is there.
 pub fn with_digest(text: &str, span: Span, old: Digest, new: Digest) -> Option<String> {
-    let (start, end) = (span.start as usize, span.end as usize);
-    (text.get(start..end)?.parse().ok() == Some(old)).then(|| format!("{}{new}{}", &text[..start], &text[end..]))
+    let pinned = text.get(span.start as usize..span.end as usize)?.parse().ok();
+    (pinned == Some(old)).then(|| apply(text, &[(span, new.to_string())]))
 }

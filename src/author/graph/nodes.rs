@@ -2,7 +2,7 @@
 
 use super::label::{Label, Style};
 use super::picture::{Node, Shape};
-use crate::author::phrases::{form, timing, versioned};
+use crate::author::phrases::{form, level, timing, versioned};
 use crate::ir::{After, AfterKind, Document, Form, Header, Phase};
 use crate::plan::Level;
 use crate::syntax::Text;
@@ -27,10 +27,7 @@ pub(super) fn is_sometimes(phase: &Phase<'_>) -> bool {
 pub(super) fn work(phase: &Phase<'_>) -> Node {
     let name = phase.name.normalised();
     let owner = phase.owner.map_or("no owner".to_owned(), |owner| owner.words().normalised());
-    let level = match phase.level {
-        Some(level) => Some(level.as_str()),
-        None => phase.after.is_some().then_some("level not set"),
-    };
+    let level = level(phase.level, phase.after.is_none());
     let kind = phase.form.map(|form| match form {
         Form::Harness { .. } => "harness".to_owned(),
         _ => self::form(form),

@@ -1,9 +1,9 @@
 //! Views as text for a terminal.
 
 use super::{Approval, Choice, Decision, Detour, Exchange, Party, View, Work};
-use crate::author::phrases::keyed;
+use crate::author::phrases::{keyed, level};
 use crate::plan::Level;
-use crate::report::printable;
+use crate::report::{place, printable};
 use crate::syntax::Text;
 
 /// An entry's first line, and those under it.
@@ -47,7 +47,7 @@ pub fn show(view: &View<'_>) -> String {
 
 pub fn warnings(path: &str, view: &View<'_>) -> String {
     let lines = view.warnings.iter().map(|warning| {
-        let place = format!("{path}:{}:{}", warning.position.line, warning.position.column);
+        let place = place(path, warning.position);
         format!(
             "{}: warning: {}\n  help: {}\n",
             printable(&place),
@@ -84,11 +84,7 @@ fn exchange(exchange: &Exchange<'_>, far: &str, near: &str) -> Entry {
 }
 
 fn work(work: &Work<'_>) -> Entry {
-    let level = match work.level {
-        Some(level) => Some(level.as_str()),
-        None => (!work.run_scoped).then_some("level not set"),
-    };
-    let manner = [work.run_scoped.then_some("run-scoped"), work.form.as_deref(), level];
+    let manner = [work.run_scoped.then_some("run-scoped"), work.form.as_deref(), level(work.level, work.run_scoped)];
     let manner: Vec<_> = manner.into_iter().flatten().collect();
     let first = format!("{} ({}){}", work.phase, manner.join(", "), keyed(None, work.words));
     let after = work.after.map(|after| format!("after: {}", after.normalised()));

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::Args;
 use crate::author::adopt::{Adoption, Topic, levels};
-use crate::cli::{Exit, Failure};
+use crate::cli::{Exit, Failure, note};
 use crate::files;
-use crate::report::printable;
 
 /// The document is checked after each answer. An answers file has no such cost, and no limit.
 const MOST_QUESTIONS: usize = 1_000;
@@ -24,7 +23,7 @@ pub(super) fn hold(adoption: &mut Adoption, stem: &Path, args: &Args) -> Result<
     let open: Vec<_> = adoption.unanswered().collect();
     if open.len() > MOST_QUESTIONS {
         let message = format!("there are more than {MOST_QUESTIONS} questions; use --skeleton and --answers");
-        return Err(Failure::new(Exit::Unusable, message));
+        return Err(Failure::unusable(message));
     }
     let (mut draft, is_terminal) = (Draft::beside(stem), io::stdin().is_terminal());
     let resume = format!(
@@ -85,7 +84,7 @@ fn read_line(is_terminal: bool) -> Result<Option<Result<String, String>>, Failur
     let mut line = Vec::new();
     let length = io::stdin().lock().take(LONGEST_ANSWER as u64 + 1).read_until(b'\n', &mut line)?;
     if length > LONGEST_ANSWER {
-        return Err(Failure::new(Exit::Unusable, format!("an answer is longer than {} KiB", LONGEST_ANSWER >> 10)));
+        return Err(Failure::unusable(format!("an answer is longer than {} KiB", LONGEST_ANSWER >> 10)));
     }
     let line = String::from_utf8(line).map(|line| line.trim_start_matches('\u{feff}').to_owned());
     if let (Ok(line), false, 1..) = (&line, is_terminal, length) {
@@ -99,7 +98,7 @@ fn indented(text: &str) -> String {
 }
 
 fn say(text: &str) {
-    _ = writeln!(io::stderr(), "{}", text.split('\n').map(printable).collect::<Vec<_>>().join("\n"));
+    text.split('\n').for_each(note);
 }
 
 fn argument(path: &Path) -> String {

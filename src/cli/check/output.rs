@@ -45,13 +45,7 @@ pub struct Outcome {
 #[derive(Serialize)]
 struct Json<'a> {
     files: Vec<&'a json::File>,
-    unreadable: Vec<Unreadable>,
-}
-
-#[derive(Serialize)]
-struct Unreadable {
-    path: String,
-    message: String,
+    unreadable: &'a [ReadError],
 }
 
 impl Outcome {
@@ -75,21 +69,20 @@ impl Outcome {
 
 pub fn print_all(args: &Args, results: &[(&Target, File, Outcome)], unreadable: &[ReadError]) -> Result<(), Failure> {
     let outcomes: Vec<_> = results.iter().map(|(.., outcome)| outcome).collect();
-    let unreadable = unreadable.iter().map(|error| (error.path.as_path(), error.problem.to_string()));
+    let reasons = unreadable.iter().map(|error| (error.path.as_path(), error.problem.to_string()));
     match args.format {
         Format::Json => {
-            let describe = |(path, message): (&Path, _)| Unreadable { path: path.to_string_lossy().into(), message };
             let files = outcomes.iter().filter_map(|outcome| outcome.json.as_ref()).collect();
-            print(json::to_text(&Json { files, unreadable: unreadable.map(describe).collect() })?)
+            print(json::to_text(&Json { files, unreadable })?)
         }
         Format::Sarif => {
             let entries = outcomes.iter().flat_map(|outcome| &outcome.sarif);
-            print(json::to_text(&sarif::log(entries, &unreadable.collect::<Vec<_>>()))?)
+            print(json::to_text(&sarif::log(entries, &reasons.collect::<Vec<_>>()))?)
         }
         Format::Text | Format::Github => {
             let mut output = as_text(results);
             outcomes.iter().for_each(|outcome| output.extend(outcome.annotations.bytes()));
-            for (path, why) in unreadable.filter(|_| args.format == Format::Github) {
+            for (path, why) in reasons.filter(|_| args.format == Format::Github) {
                 let path = path.to_string_lossy();
                 output.extend(github::annotation(github::Level::Error, &path, None, "cannot be read", &why).bytes());
             }

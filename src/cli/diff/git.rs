@@ -5,7 +5,7 @@ use std::io::{self, BufRead as _, BufReader, Read as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::cli::{Exit, Failure};
+use crate::cli::Failure;
 use crate::files::{Problem, decode};
 use crate::syntax::MAX_BYTES;
 
@@ -30,12 +30,8 @@ fn git(folder: &Path) -> Command {
     command
 }
 
-fn unusable(message: String) -> Failure {
-    Failure::new(Exit::Unusable, message)
-}
-
 fn cannot_run(error: io::Error) -> Failure {
-    unusable(format!("cannot run git: {error}"))
+    Failure::unusable(format!("cannot run git: {error}"))
 }
 
 /// What git printed, or else its complaint.
@@ -59,14 +55,14 @@ impl Snapshot {
     /// In the repository that holds `folder`.
     pub fn at(reference: &OsStr, folder: &Path) -> Result<Self, Failure> {
         let root = output(git(folder).args(["rev-parse", "--show-toplevel"]))?
-            .map_err(|why| unusable(format!("cannot find a git repository at {}: {why}", folder.display())))?;
+            .map_err(|why| Failure::unusable(format!("cannot find a git repository at {}: {why}", folder.display())))?;
         let root = path_from(root.strip_suffix(b"\n").unwrap_or(&root)).canonicalize()?;
         let resolve = |name: &OsStr| {
             let found = output(git(&root).args(["rev-parse", "--verify", "--quiet", "--end-of-options"]).arg(name))?;
             let id = found.ok().map(|id| String::from_utf8_lossy(&id).trim().to_owned());
             id.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).ok_or_else(|| {
                 let advice = "in a shallow clone, fetch it first";
-                unusable(format!("git knows no commit called `{}`; {advice}", reference.display()))
+                Failure::unusable(format!("git knows no commit called `{}`; {advice}", reference.display()))
             })
         };
         // In two steps, since a suffix would be read as part of a ref such as `:/words`.
@@ -88,7 +84,7 @@ impl Snapshot {
     pub fn list(&self) -> Result<Vec<Listed>, Failure> {
         let Some(commit) = &self.commit else { return Ok(Vec::new()) };
         let listing = output(git(&self.root).args(["ls-tree", "-r", "-z", "--full-tree", commit]))?
-            .map_err(|why| unusable(format!("git cannot list the files: {why}")))?;
+            .map_err(|why| Failure::unusable(format!("git cannot list the files: {why}")))?;
         let entry = |record: &[u8]| {
             let (about, path) = record.split_at(memchr::memchr(b'\t', record)?);
             let [mode, kind, id] = str::from_utf8(about).ok()?.split(' ').collect::<Vec<_>>()[..] else { return None };
@@ -98,7 +94,7 @@ impl Snapshot {
             Some(Listed { path: path_from(&path[1..]), is_submodule: kind == "commit", name })
         };
         let records = listing.split(|&byte| byte == 0).filter(|record| !record.is_empty());
-        records.map(entry).collect::<Option<_>>().ok_or_else(|| unusable("cannot read git's list of files".into()))
+        records.map(entry).collect::<Option<_>>().ok_or_else(|| Failure::unusable("cannot read git's list of files"))
     }
 
     /// The text of each file, from one git process.
@@ -110,7 +106,7 @@ impl Snapshot {
             .stdout(Stdio::piped());
         let mut child = command.spawn().map_err(cannot_run)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
-        let (mut requests, replies) = pipes.ok_or_else(|| unusable("cannot talk to git".into()))?;
+        let (mut requests, replies) = pipes.ok_or_else(|| Failure::unusable("cannot talk to git"))?;
         let names: String = files.iter().flat_map(|file| [&file.name, "\n"]).collect();
         let texts = std::thread::scope(|scope| {
             // If git stops reading, its replies stop too, and that is the error.
@@ -119,7 +115,7 @@ impl Snapshot {
             files.iter().map(|_| next_reply(&mut replies)).collect::<io::Result<Vec<_>>>()
         });
         child.wait().map_err(cannot_run)?;
-        texts.map_err(|error| unusable(format!("cannot read the files from git: {error}")))
+        texts.map_err(|error| Failure::unusable(format!("cannot read the files from git: {error}")))
     }
 }
 

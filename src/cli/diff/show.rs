@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::author::diff::Kind;
 use crate::diagnostic::Position;
+use crate::diagnostic::wording::counted;
 use crate::files::ReadError;
 use crate::report::github::{Level, annotation};
 use crate::report::{self, printable};
@@ -71,16 +72,10 @@ pub fn text(compared: &[Compared<'_>], count: usize, unreadable: usize) -> Strin
 fn summary(compared: &[Compared<'_>], count: usize, unreadable: usize) -> String {
     let failing: Vec<_> =
         compared.iter().flat_map(|document| &document.changes).filter(|change| change.fails).collect();
-    let verdict = match (compared.len(), failing.len()) {
-        (0, _) => "no change in meaning".into(),
-        (changed, 0) => format!("{changed} changed, with no errors"),
-        (changed, 1) => format!("{changed} changed, with 1 error"),
-        (changed, errors) => format!("{changed} changed, with {errors} errors"),
-    };
-    let verdict = if unreadable == 0 {
-        verdict
-    } else {
-        format!("{} changed, and {unreadable} could not be read", compared.len())
+    let verdict = match (compared.len(), unreadable) {
+        (0, 0) => "no change in meaning".into(),
+        (changed, 0) => format!("{changed} changed, with {}", counted(failing.len(), "error")),
+        (changed, _) => format!("{changed} changed, and {unreadable} could not be read"),
     };
     let kinds: BTreeSet<_> = failing.iter().map(|change| change.kind).collect();
     // A missing version has a better cure than an allowance.
@@ -95,25 +90,17 @@ fn summary(compared: &[Compared<'_>], count: usize, unreadable: usize) -> String
 
 pub fn json(compared: &[Compared<'_>], count: usize, unreadable: &[ReadError]) -> serde_json::Result<String> {
     #[derive(Serialize)]
-    struct Unreadable<'a> {
-        path: Cow<'a, str>,
-        message: String,
-    }
-    #[derive(Serialize)]
     struct Report<'a> {
         fails: bool,
         compared: usize,
         documents: &'a [Compared<'a>],
-        unreadable: Vec<Unreadable<'a>>,
+        unreadable: &'a [ReadError],
     }
     report::json::to_text(&Report {
         fails: !unreadable.is_empty() || compared.iter().any(Compared::fails),
         compared: count,
         documents: compared,
-        unreadable: unreadable
-            .iter()
-            .map(|error| Unreadable { path: error.path.to_string_lossy(), message: error.problem.to_string() })
-            .collect(),
+        unreadable,
     })
 }
 

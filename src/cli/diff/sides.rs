@@ -9,8 +9,8 @@ use super::found::{Found, Scope, at, find};
 use super::git::{Listed, Snapshot};
 use crate::author::diff::Entry;
 use crate::check::FileKind;
+use crate::cli::Failure;
 use crate::cli::input::in_parallel;
-use crate::cli::{Exit, Failure};
 use crate::files::{self, Problem, ReadError};
 use crate::settings::CONFIG;
 
@@ -49,7 +49,7 @@ fn missing(path: &Path) -> ReadError {
 
 pub fn on_disk(old: &Path, new: &Path) -> Result<Sides, Failure> {
     if new.exists() && old.is_dir() != new.is_dir() {
-        return Err(Failure::new(Exit::Unusable, "give two files or two folders, and not one of each"));
+        return Err(Failure::unusable("give two files or two folders, and not one of each"));
     }
     let mut unreadable = Vec::from_iter((!new.exists()).then(|| missing(new)));
     let scope = Scope { tops: vec![PathBuf::new()], ..Scope::default() };
@@ -58,7 +58,7 @@ pub fn on_disk(old: &Path, new: &Path) -> Result<Sides, Failure> {
         gather(top, &scope, |place| at(from, place), &mut unreadable)
     });
     if old.is_empty() && new.is_empty() && unreadable.is_empty() {
-        return Err(Failure::new(Exit::Unusable, "found no process on either side"));
+        return Err(Failure::unusable("found no process on either side"));
     }
     Ok(Sides { old, new, unreadable })
 }
@@ -76,10 +76,7 @@ pub fn against(reference: &OsStr, paths: &[PathBuf]) -> Result<Sides, Failure> {
     let snapshot = Snapshot::at(reference, first.ancestors().find(|folder| folder.is_dir()).unwrap_or(&first))?;
     let place = |path: &Path| Some(resolved(path).ok()?.strip_prefix(&snapshot.root).ok()?.to_owned());
     let outside = |path: &PathBuf| {
-        Failure::new(
-            Exit::Unusable,
-            format!("{} is outside the repository at {}", path.display(), snapshot.root.display()),
-        )
+        Failure::unusable(format!("{} is outside the repository at {}", path.display(), snapshot.root.display()))
     };
     let tops = paths.iter().map(|path| place(path).ok_or_else(|| outside(path))).collect::<Result<Vec<_>, _>>()?;
     let listing = snapshot.list()?;
@@ -100,8 +97,8 @@ pub fn against(reference: &OsStr, paths: &[PathBuf]) -> Result<Sides, Failure> {
 
     for submodule in listing.iter().filter(|file| file.is_submodule) {
         if sides.new.iter().any(|entry| !entry.is_background && entry.place.starts_with(&submodule.path)) {
-            let problem = Problem::Other(io::Error::other("it is a submodule; compare its documents from inside it"));
-            sides.unreadable.push(ReadError { path: shown(&submodule.path), problem });
+            let cause = "it is a submodule; compare its documents from inside it";
+            sides.unreadable.push(ReadError::other(&shown(&submodule.path), cause));
         }
     }
     Ok(sides)
