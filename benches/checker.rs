@@ -37,7 +37,7 @@ fn time(library: &Library, command: &str, path: &Path, runs: usize) -> f64 {
         let started = Instant::now();
         let mut program = Command::new(env!("CARGO_BIN_EXE_aproc"));
         program.args(command.split(' ').map(argument)).current_dir(&library.folder);
-        let code = program.stdout(Stdio::null()).status().unwrap().code();
+        let code = program.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().code();
         assert_eq!(code, Some(i32::from(command.starts_with("fmt"))), "{command}");
         started.elapsed().as_secs_f64() * 1e3
     };

@@ -32,9 +32,11 @@ pub fn highlight(checked: &Checked<'_>) -> Vec<Patch> {
     let mut plain: Vec<_> = layout.blanks.all().iter().map(|&blank| (blank, Colour::Blank)).collect();
     plain.extend(layout.headings.iter().map(|(_, heading)| (heading.span(), Colour::Section)));
     plain.extend(layout.fields().filter(|field| field.key.is_some()).map(|field| (field.label.span(), Colour::Key)));
-    plain.extend(layout.values(Key::Automation).filter_map(|value| {
-        Some((value.span(), Colour::Level(Level::ALL.into_iter().find(|level| value.says(level.as_str()))?)))
-    }));
+    plain.extend(
+        layout
+            .values(Key::Automation)
+            .filter_map(|value| Some((value.span(), Colour::Level(Level::named(value.raw)?)))),
+    );
     for entry in &layout.entries {
         plain.extend(entry.mark(Kind::Arrow).map(|arrow| (arrow.span(), Colour::Arrow)));
         if let (Some(Section::Phases | Section::RunScoped), [_, dash, form, rest @ ..]) =

@@ -29,7 +29,7 @@ impl View<'_, '_> {
         entry.fields.iter().find_map(|field| match field.key? {
             key if is_here(field.label) => Some((field.label.span(), glossary::of_key(key, entry.section).into())),
             Key::Automation if is_here(field.value) => {
-                Some((field.value.span(), level(Level::ALL.into_iter().find(|it| field.value.says(it.as_str()))?)))
+                Some((field.value.span(), level(Level::named(field.value.raw)?)))
             }
             _ => None,
         })
@@ -42,7 +42,7 @@ fn level(level: Level) -> String {
 
 fn describe(mention: &Mention, document: &Document<'_>, flow: &Flow, file: &str) -> Option<String> {
     let (name, header) = (&*mention.name, &document.header);
-    let lines = || document.phases.iter().chain(&document.run_scoped);
+    let lines = || document.work();
     let parts = match mention.thing {
         Thing::Phase => {
             let (index, found) = lines().enumerate().find(|(_, phase)| phase.name.raw == name)?;

@@ -71,7 +71,7 @@ impl Mentions {
     }
 
     fn document(&mut self, document: &Document<'_>) {
-        let (header, lines) = (&document.header, document.phases.iter().chain(&document.run_scoped));
+        let (header, lines) = (&document.header, document.work());
         let filled = |text: &Text<'_>| !document.has_blank(*text);
         let names: Set<_> = document.phases.iter().map(|phase| phase.name.raw).collect();
         self.each(Thing::Process, header.id.filter(filled), true);

@@ -4,6 +4,7 @@ use super::edit::{apply, new_fault};
 use crate::check::{Checked, FileKind, check};
 use crate::diagnostic::wording::slips;
 use crate::diagnostic::{Diagnostic, Rule, Span};
+use crate::report::json::without_spans;
 use crate::syntax::{Key, Section, Text};
 
 /// One repair can bring the next to light. This bounds how often a file is read again.
@@ -73,12 +74,10 @@ fn is_mechanical(diagnostic: &Diagnostic, text: &str) -> bool {
 }
 
 /// All that decides who does what, and after whom. A test case has none.
-fn work(checked: &Checked<'_>) -> Option<serde_json::Value> {
+fn work(checked: &Checked<'_>) -> Option<Vec<u8>> {
     let (document, _) = checked.document()?;
     let phases: Vec<_> = document
-        .phases
-        .iter()
-        .chain(&document.run_scoped)
+        .work()
         .map(|phase| {
             let times = (&phase.by, &phase.not_before, &phase.every, &phase.until);
             (phase.name, phase.form, phase.owner, phase.level, &phase.after, phase.from, times)
@@ -87,7 +86,5 @@ fn work(checked: &Checked<'_>) -> Option<serde_json::Value> {
     let handoffs: Vec<_> = document.handoffs.iter().map(|line| (&line.from, &line.counterparties, &line.to)).collect();
     let deviations: Vec<_> = document.deviations.iter().map(|line| (&line.from, line.to, line.limit)).collect();
     let header = (document.header.id.map(Text::normalised), document.header.owner);
-    let mut work = serde_json::json!([header, phases, handoffs, deviations, document.bindings.pairs]);
-    crate::report::json::forget_spans(&mut work);
-    Some(work)
+    without_spans(&(header, phases, handoffs, deviations, &document.bindings.pairs))
 }

@@ -59,7 +59,7 @@ fn inner_process(phase: &Phase<'_>, id: Text<'_>, document: &Document<'_>, findi
 
 /// One message for the document, since the repair is the same everywhere.
 fn older_forms(document: &Document<'_>, findings: &mut Findings) {
-    let mut approaches = document.phases.iter().chain(&document.run_scoped).filter_map(|phase| match phase.form {
+    let mut approaches = document.work().filter_map(|phase| match phase.form {
         Some(Form::Harness { approach }) => approach,
         _ => None,
     });

@@ -35,7 +35,7 @@ pub(super) fn check(tree: &Tree<'_>, document: &Document<'_>, findings: &mut Fin
     for agreement in document.phases.iter().map(|phase| phase.under).chain([header.confidential_under]) {
         must_be_blank(agreement, "an agreement", "<your agreement>");
     }
-    for owner in document.phases.iter().chain(&document.run_scoped).filter_map(|phase| phase.owner) {
+    for owner in document.work().filter_map(|phase| phase.owner) {
         must_be_blank(Some(owner.words()).filter(|owner| owner.raw.contains('@')), "who holds a phase", "<your role>");
     }
     let bindings = &document.bindings;
@@ -85,7 +85,7 @@ fn numbers(document: &Document<'_>, findings: &mut Findings) {
     for &cadence in &document.header.watch_cadences {
         chosen(Some(cadence), "a cadence", "<cadence>");
     }
-    for Phase { by, not_before, every, cap, after, .. } in document.phases.iter().chain(&document.run_scoped) {
+    for Phase { by, not_before, every, cap, after, .. } in document.work() {
         chosen(fixed_time(by), "a deadline", "<days>");
         chosen(fixed_time(not_before), "a start time", "<date>");
         let interval = every.as_ref().filter(|every| every.interval.is_some());

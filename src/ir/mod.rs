@@ -8,6 +8,8 @@ mod bindings;
 pub mod case;
 mod citations;
 mod concurrency;
+mod deadlines;
+mod deviations;
 mod extensions;
 mod fields;
 pub mod form;

@@ -33,7 +33,12 @@ pub struct Document<'s> {
     pub partial: bool,
 }
 
-impl Document<'_> {
+impl<'s> Document<'s> {
+    /// The phases, and then the run-scoped lines.
+    pub fn work(&self) -> impl Iterator<Item = &Phase<'s>> + Clone {
+        self.phases.iter().chain(&self.run_scoped)
+    }
+
     /// Whether any part of `text` is in a blank.
     pub fn has_blank(&self, text: Text<'_>) -> bool {
         let next = self.blanks.get(self.blanks.partition_point(|blank| blank.end <= text.start));

@@ -192,7 +192,7 @@ impl<'s> Lowering<'s, '_> {
     }
 
     fn level(&mut self, value: Text<'s>) -> Option<Level> {
-        let level = Level::ALL.into_iter().find(|level| level.as_str() == value.raw);
+        let level = Level::named(value.raw);
         if level.is_none() && !self.has_blank(value) {
             self.findings
                 .add(Rule::UnknownLevel, value.span(), format!("{} is not an automation level", value.quoted()))

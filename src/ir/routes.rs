@@ -1,15 +1,13 @@
-//! Handoffs and deviations.
+//! Handoffs, and what deviations share with them.
 
 use std::cell::OnceCell;
 
-use super::fields::Fields;
 use super::names::{as_key, is_key};
-use super::{Bindings, Deviation, Handoff, Lowering, Phase, Ref, Set, opening};
-use crate::diagnostic::wording::slips;
+use super::{Bindings, Handoff, Lowering, Phase, Ref, Set, opening};
 use crate::diagnostic::{Diagnostic, Findings, Rule};
 use crate::syntax::scan::{self, any_of};
 use crate::syntax::tree::{Party, Route};
-use crate::syntax::{Key, Kind, Text};
+use crate::syntax::{Kind, Text};
 
 /// The most words in a counterparty's name.
 const LONGEST_ROLE: usize = 8;
@@ -241,11 +239,11 @@ impl<'s> Lowering<'s, '_> {
         words.clone().count() > 1 && words.all(|word| self.names.find(word.text()).is_some())
     }
 
-    fn unclear(&mut self, place: Text<'s>, message: &str, help: &str) {
+    pub(super) fn unclear(&mut self, place: Text<'s>, message: &str, help: &str) {
         self.findings.add(Rule::UnclearRoute, opening(place), message).help(help);
     }
 
-    fn missing_route_colon(&mut self, receiver: Ref<'s>) -> &mut Diagnostic {
+    pub(super) fn missing_route_colon(&mut self, receiver: Ref<'s>) -> &mut Diagnostic {
         self.findings
             .add(
                 Rule::MissingColon,
@@ -265,7 +263,7 @@ impl<'s> Lowering<'s, '_> {
         }
     }
 
-    fn check_words(&mut self, route: &Route<'s>, message: &str) {
+    pub(super) fn check_words(&mut self, route: &Route<'s>, message: &str) {
         match route.words.filter(|words| !words.is_empty()) {
             Some(words) => self.check_alone(words),
             None => {
@@ -277,67 +275,12 @@ impl<'s> Lowering<'s, '_> {
         }
     }
 
-    fn route_key(&mut self, route: &Route<'s>) -> Option<Text<'s>> {
+    pub(super) fn route_key(&mut self, route: &Route<'s>) -> Option<Text<'s>> {
         let key = route.key?;
         if !self.has_blank(key) {
             check_key(key, self.findings);
         }
         Some(key)
-    }
-
-    pub(super) fn deviations(&mut self) -> Vec<Deviation<'s>> {
-        let tree = self.tree;
-        tree.deviations.iter().filter_map(|route| self.deviation(route)).collect()
-    }
-
-    fn deviation(&mut self, route: &Route<'s>) -> Option<Deviation<'s>> {
-        let is_any = matches!(route.from[..], [only] if only.text.raw == "any");
-        let sources = if is_any { &[] } else { &route.from[..] };
-        let from: Vec<_> = sources.iter().map(|party| self.cited(party.text)).collect();
-        let (key, limit) = (self.route_key(route), self.limit(route));
-        let target = route.to.first()?.text;
-        if let Some(second) = route.to.get(1) {
-            self.unclear(second.text, "a deviation leads to one phase", "write a line for each");
-            return None;
-        }
-        if !target.is_one_word()
-            && let Some(first) = target.words().next().and_then(|first| self.names.find(first))
-        {
-            self.missing_route_colon(first);
-            return None;
-        }
-        let to = self.cited(target)?;
-        self.check_words(route, "this deviation does not say when it is taken");
-        let words = route.words.unwrap_or_default();
-        Some(Deviation {
-            span: route.text.span(),
-            from: from.into_iter().collect::<Option<_>>()?,
-            to,
-            key,
-            words: if limit.is_some() { words.trim_end_matches(&[',', ';', '(']) } else { words },
-            limit,
-        })
-    }
-
-    fn limit(&mut self, route: &Route<'s>) -> Option<u32> {
-        let mut fields = Fields::read(&route.fields, self.findings);
-        let Some(value) = fields.get(Key::Limit) else {
-            let words = route.words?;
-            let mut last = words.words().rev().filter(|word| word.raw != ":");
-            let (count, key) = (last.next()?, last.next()?.trim_end_matches(&['=', ';']));
-            let stands_apart = words.spacing_at(key.start).is_apart() || key.raw == "limit";
-            if count.raw.parse::<u32>().is_ok() && stands_apart && slips(key.raw, "limit", 1).is_some() {
-                fields.report_bare(key, self.findings);
-            }
-            return None;
-        };
-        let limit = value.raw.trim_end_matches(['.', ')']).parse().ok().filter(|&limit| limit > 0);
-        if limit.is_none() && !self.has_blank(value) {
-            self.findings
-                .add(Rule::BadLimit, value.span(), format!("{} is not a limit", value.quoted()))
-                .help("`limit:` comes last, and says how often the deviation may be taken: a whole number from 1");
-        }
-        limit
     }
 }
 

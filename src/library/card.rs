@@ -108,7 +108,7 @@ impl Process {
             None if header.reference => from.take().map_or((None, None), |from| (Some(from.id), from.version)),
             id => (id, header.version),
         };
-        let runs = document.phases.iter().chain(&document.run_scoped).filter_map(|phase| match phase.form {
+        let runs = document.work().filter_map(|phase| match phase.form {
             Some(Form::Process { id, version }) => cite(Tie::Runs, id, version),
             _ => None,
         });

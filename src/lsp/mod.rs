@@ -23,6 +23,8 @@ use shelf::Shelf;
 /// Ours: takes a `textDocument`, and gives a [`structure::Picture`].
 const GRAPH: &str = "aproc/graph";
 
+const FAULT: &str = "aproc failed; see its log";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -65,7 +67,7 @@ fn serve_on(connection: Connection) -> Result<bool, Error> {
             }
             Message::Request(request) => {
                 is_shut_down = request.method == Asked::Shutdown.as_str();
-                let (id, fault) = (request.id.clone(), (ErrorCode::InternalError, "aproc failed; see its log".into()));
+                let (id, fault) = (request.id.clone(), (ErrorCode::InternalError, FAULT.into()));
                 // A fault in one answer must not cost the author the rest.
                 let answer = catch_unwind(AssertUnwindSafe(|| server.answer(request))).unwrap_or(Err(fault));
                 server.send(match answer {
@@ -73,11 +75,11 @@ fn serve_on(connection: Connection) -> Result<bool, Error> {
                     Err((code, why)) => Response::new_err(id, code as i32, why),
                 });
             }
-            Message::Notification(told) => {
-                if let Ok(Err(error)) = catch_unwind(AssertUnwindSafe(|| server.take(told))) {
-                    eprintln!("a notification cannot be read: {error}");
-                }
-            }
+            Message::Notification(told) => match catch_unwind(AssertUnwindSafe(|| server.take(told))) {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => eprintln!("a notification cannot be read: {error}"),
+                Err(_) => server.show(lsp::MessageType::Error, FAULT.into()),
+            },
             Message::Response(_) => {}
         }
     }

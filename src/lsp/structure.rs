@@ -140,7 +140,7 @@ impl Server {
         self.whole(&of, |_, checked, positions| {
             let Some((document, flow)) = checked.document() else { return Ok(None) };
             let svg = graph::svg(document, flow).map_err(|why| why.to_string())?;
-            let phases = document.phases.iter().chain(&document.run_scoped);
+            let phases = document.work();
             let phases = phases
                 .map(|phase| PhaseAt { name: phase.name.normalised(), range: positions.range(phase.name.span()) });
             Ok(Some(Picture { svg, phases: phases.collect(), errors: checked.blocking().count() }))

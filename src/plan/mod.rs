@@ -204,6 +204,10 @@ impl Level {
         }
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|level| level.as_str() == name)
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Manual => "a person does the work",

@@ -1,6 +1,7 @@
 //! The JSON of `aproc check` and `aproc ir`.
 
 use std::fmt::Write as _;
+use std::io;
 
 use serde::Serialize;
 
@@ -29,15 +30,25 @@ pub fn to_text(value: &impl Serialize) -> serde_json::Result<String> {
     Ok(safe)
 }
 
-/// Leaves what a part of the IR says, and drops where it says it.
-pub fn forget_spans(value: &mut serde_json::Value) {
-    match value {
-        serde_json::Value::Array(items) => items.iter_mut().for_each(forget_spans),
-        serde_json::Value::Object(fields) => {
-            fields.remove("span");
-            fields.values_mut().for_each(forget_spans);
-        }
-        _ => {}
+/// What a part of the IR says, without where it says it, as bytes to compare.
+pub fn without_spans(value: &impl Serialize) -> Option<Vec<u8>> {
+    let mut serializer = serde_json::Serializer::with_formatter(Vec::new(), Spanless { is_offset: false });
+    value.serialize(&mut serializer).ok().map(|()| serializer.into_inner())
+}
+
+/// Leaves out the number that follows either key of a span.
+struct Spanless {
+    is_offset: bool,
+}
+
+impl serde_json::ser::Formatter for Spanless {
+    fn write_string_fragment<W: io::Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        self.is_offset = matches!(fragment, "start" | "end");
+        out.write_all(fragment.as_bytes())
+    }
+
+    fn write_u32<W: io::Write + ?Sized>(&mut self, out: &mut W, number: u32) -> io::Result<()> {
+        if self.is_offset { Ok(()) } else { write!(out, "{number}") }
     }
 }
 
@@ -118,13 +129,19 @@ fn finding(checked: &Checked<'_>, diagnostic: &Diagnostic) -> Finding {
 #[derive(Serialize)]
 struct Ir<'a, 's> {
     kind: Kind,
-    digest: Digest,
-    text_digest: Digest,
+    #[serde(flatten)]
+    digests: Option<Digests>,
     #[serde(flatten)]
     document: &'a Document<'s>,
     concurrency: Concurrency,
     phases: Vec<PhaseInFlow<'a, 's>>,
     return_paths: Vec<ReturnPath<'s>>,
+}
+
+#[derive(Serialize)]
+struct Digests {
+    digest: Digest,
+    text_digest: Digest,
 }
 
 #[derive(Serialize)]
@@ -140,25 +157,33 @@ struct ReturnPath<'s> {
     to: Text<'s>,
 }
 
+impl<'a, 's> Ir<'a, 's> {
+    fn of(checked: &'a Checked<'s>) -> Option<Self> {
+        let (document, flow) = checked.document()?;
+        let name = |phase: usize| document.phases[phase].name;
+        let phases = document.phases.iter().zip(flow.waits(document.phases.len()));
+        let paths = flow.return_paths().into_iter();
+        Some(Self {
+            kind: checked.kind(),
+            digests: None,
+            document,
+            concurrency: document.header.concurrency(),
+            phases: phases
+                .map(|(phase, waits)| PhaseInFlow { phase, waits_on: waits.into_iter().map(name).collect() })
+                .collect(),
+            return_paths: paths.map(|(from, to)| ReturnPath { from: name(from), to: name(to) }).collect(),
+        })
+    }
+}
+
 /// The IR of a document or a test case. `None` when the file holds neither.
 pub fn ir(checked: &Checked<'_>) -> serde_json::Result<Option<String>> {
-    let Some((document, flow)) = checked.document() else { return checked.case().map(to_text).transpose() };
-    let name = |phase: usize| document.phases[phase].name;
-    let phases = document.phases.iter().zip(flow.waits(document.phases.len()));
-    to_text(&Ir {
-        kind: checked.kind(),
-        digest: checked.shape_digest(),
-        text_digest: checked.text_digest(),
-        document,
-        concurrency: document.header.concurrency(),
-        phases: phases
-            .map(|(phase, waits)| PhaseInFlow { phase, waits_on: waits.into_iter().map(name).collect() })
-            .collect(),
-        return_paths: flow
-            .return_paths()
-            .into_iter()
-            .map(|(from, to)| ReturnPath { from: name(from), to: name(to) })
-            .collect(),
-    })
-    .map(Some)
+    let Some(ir) = Ir::of(checked) else { return checked.case().map(to_text).transpose() };
+    let digests = Some(Digests { digest: checked.shape_digest(), text_digest: checked.text_digest() });
+    to_text(&Ir { digests, ..ir }).map(Some)
+}
+
+/// Bytes that are the same for two files only if they have the same IR, spans and digests aside.
+pub fn meaning(checked: &Checked<'_>) -> Option<Vec<u8>> {
+    Ir::of(checked).map_or_else(|| without_spans(checked.case()?), |ir| without_spans(&ir))
 }

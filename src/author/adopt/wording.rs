@@ -87,7 +87,7 @@ impl Adoption {
     fn roles(&self) -> String {
         let text = self.filled().text;
         let checked = check(&text, FileKind::Document);
-        let phases = checked.document().into_iter().flat_map(|(it, _)| it.phases.iter().chain(&it.run_scoped));
+        let phases = checked.document().into_iter().flat_map(|(it, _)| it.work());
         let mut seen = std::collections::HashSet::new();
         let roles = phases.filter_map(|phase| match phase.owner? {
             Role::Named(role) => Some(role.normalised()).filter(|role| seen.insert(role.clone())),

@@ -98,7 +98,7 @@ impl Found {
 
 fn describe(document: &Document<'_>) -> Entry {
     let header = &document.header;
-    let work = || document.phases.iter().chain(&document.run_scoped);
+    let work = || document.work();
     let lines = |lines: &[Text<'_>]| lines.iter().map(|line| line.normalised()).collect();
     let counterparties = document.handoffs.iter().flat_map(|handoff| handoff.counterparties.iter().copied());
     let roles = work().filter_map(|phase| Some(phase.owner?.words())).chain(counterparties);

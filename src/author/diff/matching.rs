@@ -12,7 +12,7 @@ pub(super) struct Matching<'d, 's> {
 }
 
 pub(super) fn all<'d, 's>(document: &'d Document<'s>) -> impl Iterator<Item = (usize, &'d Phase<'s>)> {
-    document.phases.iter().chain(&document.run_scoped).enumerate()
+    document.work().enumerate()
 }
 
 pub(super) fn nth<'d, 's>(document: &'d Document<'s>, index: usize) -> &'d Phase<'s> {

@@ -118,7 +118,7 @@ pub(super) fn waits<'s>(shape: &Shape<'_, 's>) -> Vec<Wait<'s>> {
     let from_outside = document.handoffs.iter().filter(|handoff| !handoff.counterparties.is_empty());
     let owed: Set<_> = from_outside.flat_map(|handoff| &handoff.to).map(|to| to.name).collect();
     let mut waits = Vec::new();
-    for phase in document.phases.iter().chain(&document.run_scoped) {
+    for phase in document.work() {
         let kind = phase.after.as_ref().map(|after| after.kind);
         // Counted from a phase, an embargo needs a date if it counts back or that phase is left out.
         let needs_date = phase.not_before.as_ref().is_some_and(|when| match when.anchor {

@@ -52,7 +52,7 @@ pub fn analyse<'s>(document: &Document<'s>, flow: &Flow) -> Option<Analysis<'s>>
     let shape = Shape::new(document, flow)?;
     let (mut endless, waits) = (ending::edge_loops(&shape), ending::waits(&shape));
     let sends = sends::count(&shape, &endless);
-    let repeats = document.phases.iter().chain(&document.run_scoped).filter_map(ending::repeat);
+    let repeats = document.work().filter_map(ending::repeat);
     endless.extend(repeats.filter(|repeat| repeat.kind == LoopKind::OpenRepeat));
     let bypass = |(edge, gate)| Bypass { edge: shape.course.ends(document, edge), gate: shape.name(gate) };
     let is_undecided = |phase: &&Phase<'s>| {

@@ -63,7 +63,7 @@ pub(super) fn count<'s>(shape: &Shape<'_, 's>, loops: &[Loop<'s>]) -> Sends<'s> 
     let redoing = loops.iter().filter(|found| {
         reopens_a_line || found.redoes.is_empty() || found.redoes.iter().any(|&at| leads_to_send[at] != 0)
     });
-    let all = || document.phases.iter().chain(&document.run_scoped);
+    let all = || document.work();
     let repeats = all().filter(|phase| is_sent(phase) && recurs(phase)).filter_map(repeat);
 
     let is_simple = |place: usize| {

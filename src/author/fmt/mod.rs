@@ -7,11 +7,9 @@ mod pins;
 mod sheet;
 mod words;
 
-use serde_json::Value;
-
 use crate::check::{Checked, FileKind, check};
 use crate::diagnostic::{Diagnostic, Findings, Rule};
-use crate::report;
+use crate::report::json::meaning;
 use crate::syntax::{Text, parse_case, parse_document};
 
 pub(super) use document::entries;
@@ -107,14 +105,4 @@ fn means_the_same(one: &Checked<'_>, other: &Checked<'_>) -> bool {
     };
     let [first, second] = [one, other].map(|checked| checked.text().split_whitespace().flat_map(str::bytes));
     first.eq(second) && rules(one) == rules(other) && meaning(one).is_some_and(|ir| meaning(other) == Some(ir))
-}
-
-/// The IR, without its spans and the digests of its text.
-fn meaning(checked: &Checked<'_>) -> Option<Value> {
-    let mut ir: Value = serde_json::from_str(&report::json::ir(checked).ok()??).ok()?;
-    ir.as_object_mut()?.retain(|name, _| !name.ends_with("digest"));
-    // Blanks are bare spans.
-    ir["blanks"] = ir["blanks"].as_array().map(Vec::len).into();
-    report::json::forget_spans(&mut ir);
-    Some(ir)
 }

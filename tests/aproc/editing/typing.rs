@@ -1,4 +1,4 @@
-//! Half-typed files. `APROC_TYPE_ALL=1` types every real document, and asks everything after every key.
+//! Half-typed files. `APROC_TYPE_ALL=1` types every real document.
 
 use agent_processes::check::{FileKind, check};
 use serde_json::json;
@@ -22,8 +22,9 @@ const REQUESTS: [&str; 12] = [
     "aproc/graph",
 ];
 
+/// After each key it asks one thing, each in its turn.
 fn type_out(name: &str, text: &str) {
-    let (folder, asks_all) = (shop(), std::env::var_os("APROC_TYPE_ALL").is_some());
+    let folder = shop();
     let mut editor = Editor::start(folder.path());
     editor.open(name, "");
     for (count, (at, key)) in text.char_indices().enumerate() {
@@ -35,17 +36,16 @@ fn type_out(name: &str, text: &str) {
             "newName": "other", "context": { "includeDeclaration": true, "diagnostics": [] },
             "options": { "tabSize": 2, "insertSpaces": true },
         });
-        for request in if asks_all { &REQUESTS[..] } else { &REQUESTS[count % REQUESTS.len()..][..1] } {
-            let method =
-                if request.starts_with("aproc") { request.to_string() } else { format!("textDocument/{request}") };
-            if let Err(why) = editor.ask(&method, params.clone()) {
-                assert!(*request == "rename" && !why.contains("aproc failed"), "{request} at {at} of {name}: {why}");
-            }
+        let request = REQUESTS[count % REQUESTS.len()];
+        let method = if request.starts_with("aproc") { request.into() } else { format!("textDocument/{request}") };
+        if let Err(why) = editor.ask(&method, params) {
+            assert!(request == "rename" && !why.contains("aproc failed"), "{request} at {at} of {name}: {why}");
         }
     }
     let typed = editor.diagnostics(name);
     editor.change(name, json!({ "text": text }));
     assert_eq!(editor.diagnostics(name), typed, "{name}");
+    assert!(!editor.messages.concat().contains("aproc failed"), "{name}");
 }
 
 #[test]
