@@ -14,7 +14,8 @@ pub(super) fn check(block: Text<'_>, tree: &Tree<'_>, document: &Document<'_>, f
     let is_open = |field: &Field<'_>| {
         matches!(field.key, Some(Key::Owner | Key::Effective)) && tree.blanks.leave_open(field.value.span())
     };
-    let may_be_reference = (tree.damaged || header.owner.is_none() || tree.header.iter().any(is_open))
+    let has_open_id = header.id.is_some_and(|id| document.has_blank(id));
+    let may_be_reference = (tree.damaged || header.owner.is_none() || has_open_id || tree.header.iter().any(is_open))
         && findings.0.iter().any(Diagnostic::blocks_run);
     if !header.reference && !may_be_reference {
         let first = findings.0.len();

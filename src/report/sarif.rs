@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::{default_severity, severity};
@@ -13,38 +15,50 @@ use crate::diagnostic::{Diagnostic, Rule, Span, Weight, reference};
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// One diagnostic as a SARIF result.
-pub struct Entry(Rule, Value);
+/// One diagnostic as a SARIF result. It is kept as text, which is far smaller than a tree.
+pub struct Entry(Rule, Box<RawValue>);
+
+#[derive(Serialize)]
+pub struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    #[serde(flatten)]
+    about: Value,
+    results: Vec<&'a RawValue>,
+}
 
 pub fn entries(path: &Path, checked: &Checked<'_>) -> Vec<Entry> {
-    checked.diagnostics().iter().map(|found| Entry(found.rule, result(path, checked, found))).collect()
+    let text = |found| to_raw_value(&result(path, checked, found)).expect("a JSON value can be written");
+    checked.diagnostics().iter().map(|found| Entry(found.rule, text(found))).collect()
 }
 
 /// `unreadable` has each file that could not be checked, with the reason.
-pub fn log<'a>(entries: impl Iterator<Item = &'a Entry> + Clone, unreadable: &[(&Path, String)]) -> Value {
+pub fn log<'a>(entries: impl Iterator<Item = &'a Entry> + Clone, unreadable: &[(&Path, String)]) -> Log<'a> {
     let rules: BTreeSet<_> = entries.clone().map(|entry| entry.0).collect();
     let notification = |(path, why): &(&Path, String)| {
         let location = json!({ "physicalLocation": { "artifactLocation": artifact(path) } });
         json!({ "level": "error", "message": message(why), "locations": [location] })
     };
-    json!({
-        "$schema": SCHEMA,
-        "version": "2.1.0",
-        "runs": [{
-            "tool": { "driver": {
-                "name": "aproc",
-                "version": env!("CARGO_PKG_VERSION"),
-                "rules": rules.into_iter().map(rule).collect::<Vec<_>>(),
-            } },
-            "columnKind": "unicodeCodePoints",
-            "newlineSequences": ["\r\n", "\n", "\r"],
-            "invocations": [{
-                "executionSuccessful": unreadable.is_empty(),
-                "toolExecutionNotifications": unreadable.iter().map(notification).collect::<Vec<_>>(),
-            }],
-            "results": entries.map(|entry| &entry.1).collect::<Vec<_>>(),
+    let about = json!({
+        "tool": { "driver": {
+            "name": "aproc",
+            "version": env!("CARGO_PKG_VERSION"),
+            "rules": rules.into_iter().map(rule).collect::<Vec<_>>(),
+        } },
+        "columnKind": "unicodeCodePoints",
+        "newlineSequences": ["\r\n", "\n", "\r"],
+        "invocations": [{
+            "executionSuccessful": unreadable.is_empty(),
+            "toolExecutionNotifications": unreadable.iter().map(notification).collect::<Vec<_>>(),
         }],
-    })
+    });
+    Log { schema: SCHEMA, version: "2.1.0", runs: [Run { about, results: entries.map(|entry| &*entry.1).collect() }] }
 }
 
 fn rule(rule: Rule) -> Value {

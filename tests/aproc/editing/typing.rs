@@ -87,3 +87,9 @@ fn a_line_that_is_half_typed_does_not_mark_the_rest_of_the_file() {
         }
     }
 }
+
+#[test]
+fn a_half_typed_owner_does_not_turn_the_blanks_of_a_reference_into_errors() {
+    let text = ORDER.replace("shop/place", "<team>/place").replace("head buyer   effective: 2026-01-05", "<");
+    assert!(!crate::support::codes(&text.replace("prices", "<your prices>")).contains(&"open-blank"));
+}
