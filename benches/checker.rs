@@ -78,6 +78,10 @@ fn main() -> io::Result<()> {
             megabytes(&library) * 1e3 / all
         );
     }
+    let alone = ["ir PATH", "explain cycle", "completions bash"].into_iter().filter(|it| it.starts_with(&only));
+    alone.for_each(|command| {
+        println!("{command:36} one file {:5.2} ms", time(&library, command, library.typical(), 101))
+    });
     let [small, large] = [&library, &tenfold].map(|library| time(library, COMMANDS[0], &library.folder, 11));
     println!("check, ten times the files: {:.1} times as long", large / small);
     Ok(())

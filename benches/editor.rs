@@ -10,6 +10,8 @@ use editor::{Editor, position};
 use serde_json::json;
 
 const STARTS: usize = 15;
+/// Beside the one that is edited.
+const OPEN: usize = 50;
 
 fn report(what: &str, mut milliseconds: Vec<f64>) {
     milliseconds.sort_by(f64::total_cmp);
@@ -44,6 +46,10 @@ fn main() -> std::io::Result<()> {
     // The document is typed again from its phases on, above the rest of itself, so that most edits leave it broken.
     let mut editor = Editor::start(&library.folder);
     let (start, end) = (text.find("phases:").unwrap(), text.find("handoffs:").unwrap());
+    for (_, other) in library.files.iter().filter(|(_, other)| other != path).take(OPEN) {
+        editor.open(other.to_str().unwrap(), &std::fs::read_to_string(other)?);
+        editor.listen();
+    }
     editor.open(name, &[&text[..start], "\n", &text[end..]].concat());
     editor.diagnostics(name);
     let keys = text[start..end].char_indices().map(|(at, key)| {

@@ -2,7 +2,7 @@
 
 use crate::check::Checked;
 use crate::diagnostic::Span;
-use crate::ir::case::{Case, Expectation, PhasePath, Spanned};
+use crate::ir::case::{Case, PhasePath, Spanned};
 use crate::ir::{Anchor, Document, Form, Ref, Role, Set, Until, When, cited_ids};
 use crate::library::answer::{Answer, Kind as Says};
 use crate::library::nest::GOAL;
@@ -144,13 +144,7 @@ impl Mentions {
         let written = |span: Span| text.between(span.start, span.end);
         self.each(Thing::Process, case.process.as_ref().map(|id| written(id.span)), false);
         self.each(Thing::Item, case.carried.iter().map(|item| written(item.name.span)), false);
-        let listed = case.expectations.iter().flat_map(|expected| match &expected.value {
-            Expectation::Ran(phases) => &phases[..],
-            _ => &[],
-        });
-        for Spanned { value: PhasePath(path), span } in
-            case.answers.iter().chain(&case.stand_ins).map(|given| &given.name).chain(listed)
-        {
+        for Spanned { value: PhasePath(path), span } in case.paths() {
             let words = atoms(written(*span), &Blanks::default()).into_iter().filter(|word| word.kind == Kind::Word);
             for (depth, word) in words.take(path.len()).enumerate().filter(|(_, word)| word.raw != GOAL) {
                 self.add(Thing::Phase, word.text()).via = path[..depth].to_vec();

@@ -32,6 +32,21 @@ pub struct Case {
     pub expectations: Vec<Spanned<Expectation>>,
 }
 
+impl Case {
+    /// The phases in its `expect: ran` lines.
+    pub fn listed(&self) -> impl Iterator<Item = &Spanned<PhasePath>> {
+        self.expectations.iter().flat_map(|expected| match &expected.value {
+            Expectation::Ran(phases) => &phases[..],
+            _ => &[],
+        })
+    }
+
+    /// Every phase that it answers, stands in for or lists.
+    pub fn paths(&self) -> impl Iterator<Item = &Spanned<PhasePath>> {
+        self.answers.iter().chain(&self.stand_ins).map(|given| &given.name).chain(self.listed())
+    }
+}
+
 /// `name = words`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Given<Name> {

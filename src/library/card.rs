@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::civil::Date;
 
+use super::cases::goes_inside;
 use super::nest::Indexed;
 use crate::check::{Checked, FileKind, check};
 use crate::digest::Digest;
@@ -81,6 +82,26 @@ impl File {
         match &self.card {
             Card::Process(process) => process.citations.iter().any(|citation| citation.tie != Tie::From),
             Card::Case(_) => true,
+            Card::Nothing => false,
+        }
+    }
+
+    /// Of a document.
+    pub fn id(&self) -> Option<&str> {
+        let Card::Process(process) = &self.card else { return None };
+        Some(&process.id.as_ref()?.value)
+    }
+
+    /// Whether what this file says can make a difference to the faults of `other`.
+    pub fn bears_on(&self, other: &Self) -> bool {
+        let (Card::Process(own), Some(id)) = (&self.card, self.id()) else { return false };
+        let runs_any = |process: &Process| process.citations.iter().any(|citation| citation.tie == Tie::Runs);
+        match &other.card {
+            Card::Process(process) => {
+                let cites_it = process.citations.iter().any(|citation| citation.id.value == id);
+                cites_it || other.id() == Some(id) || runs_any(own) && runs_any(process)
+            }
+            Card::Case(case) => goes_inside(case) || case.process.as_ref().is_some_and(|tested| tested.value == id),
             Card::Nothing => false,
         }
     }

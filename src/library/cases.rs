@@ -8,7 +8,7 @@ use super::{File, Library};
 use crate::diagnostic::wording::{quote, slips};
 use crate::diagnostic::{Findings, Rule, Span};
 use crate::ir::Set;
-use crate::ir::case::{Case, Expectation, Given};
+use crate::ir::case::{Case, Given};
 use crate::plan::Plan;
 
 impl<'f> Library<'f> {
@@ -42,19 +42,14 @@ impl<'f> Library<'f> {
         let Some(outer) = document.detail().plan.clone() else { return };
         check_items(case, outer.plan(), id.span, findings);
 
-        let paths = case.answers.iter().map(|given| &given.name).chain(case.stand_ins.iter().map(|given| &given.name));
-        let listed = case.expectations.iter().flat_map(|expected| match &expected.value {
-            Expectation::Ran(phases) => &phases[..],
-            _ => &[],
-        });
         // Most cases stay in the outer process, and following every chain for each would be slow.
-        let goes_inside = paths.chain(listed.clone()).any(|path| path.value.0.len() > 1);
+        let goes_inside = goes_inside(case);
         let nest = Nest::new(outer, |id| goes_inside.then(|| self.plan_of(id)).flatten().ok_or_else(String::new));
         let answers =
             answers.iter().map(|(name, answer)| (name.span, nest.vet_answer(&name.value.to_string(), answer)));
         let stand_ins =
             case.stand_ins.iter().map(|Given { name, .. }| (name.span, nest.vet_stand_in(&name.value.to_string())));
-        let listed = listed.map(|name| (name.span, nest.vet_listed(&name.value.to_string())));
+        let listed = case.listed().map(|name| (name.span, nest.vet_listed(&name.value.to_string())));
         for (span, outcome) in answers.chain(stand_ins).chain(listed) {
             // The outer document is told of an inner one that cannot be used.
             if let Err(Misfit::Name(message, meant)) = outcome {
@@ -66,6 +61,11 @@ impl<'f> Library<'f> {
     fn plan_of(&self, id: &str) -> Option<Arc<Indexed>> {
         self.files[self.newest(id)?.0].detail().plan.clone()
     }
+}
+
+/// Whether it names a phase of an inner process.
+pub(super) fn goes_inside(case: &Case) -> bool {
+    case.paths().any(|path| path.value.0.len() > 1)
 }
 
 fn pins(case: &Case, document: &File) -> bool {

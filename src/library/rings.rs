@@ -27,14 +27,9 @@ impl Library<'_> {
         }
         let Some(&last) = run_by.get(&outer) else { return Some(String::new()) };
         let back = std::iter::successors(Some(last), |file| (*file != outer).then(|| run_by[file]));
-        let mut ids: Vec<_> = [outer].into_iter().chain(back).filter_map(|file| self.id_of(file)).collect();
+        let mut ids: Vec<_> = [outer].into_iter().chain(back).filter_map(|file| self.files[file].id()).collect();
         ids.reverse();
         Some(format!(": {}", ids.join(" runs ")))
-    }
-
-    fn id_of(&self, file: usize) -> Option<&str> {
-        let Card::Process(process) = &self.files[file].card else { return None };
-        Some(&process.id.as_ref()?.value)
     }
 
     fn inner_files(&self, file: usize) -> impl Iterator<Item = usize> {

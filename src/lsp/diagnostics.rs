@@ -12,7 +12,7 @@ use crate::settings::Choices;
 impl Server {
     /// `first` is always told. A change to it may bear on the other open files, which are told if theirs differ.
     pub(super) fn publish(&mut self, first: Option<&Uri>) {
-        let others = self.shelf.open_uris().into_iter().filter(|uri| Some(uri) != first);
+        let others = self.shelf.take_affected().into_iter().filter(|uri| Some(uri) != first);
         for uri in first.cloned().into_iter().chain(others) {
             let found = self.diagnostics(&uri);
             self.tell(&uri, &found, Some(&uri) == first);

@@ -1,12 +1,13 @@
 //! The files that the server knows: those that are open, and those on disk around them.
 
+mod survey;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use gen_lsp_types::{self as lsp, TextDocumentContentChangeEvent as Change, Uri};
-use rayon::iter::{IntoParallelIterator as _, ParallelIterator as _};
 
 use super::positions::Positions;
 use crate::assist::View;
@@ -41,27 +42,25 @@ pub struct Shelf {
     /// The folders that were last read.
     surveyed: BTreeSet<PathBuf>,
     complaints: BTreeSet<String>,
+    settings_stamps: Vec<Stamp>,
+    news: News,
 }
 
-/// What is on disk, before any of it is read.
-pub struct Survey {
-    finder: Finder,
-    found: BTreeMap<PathBuf, Found>,
-    walked: BTreeSet<PathBuf>,
+/// What has changed since the open files were last told of their faults.
+#[derive(Default)]
+struct News {
+    bears_on_all: bool,
+    /// Each as it was and as it is.
+    files: Vec<Arc<File>>,
 }
 
-struct Found {
-    path: PathBuf,
-    settings: Arc<Settings>,
-    is_walked: bool,
-    stamp: Stamp,
-    /// What was read before, if it still holds.
-    known: Option<Arc<File>>,
-}
-
-impl Survey {
-    pub fn unread(&self) -> usize {
-        self.found.values().filter(|found| found.known.is_none()).count()
+impl News {
+    fn note(&mut self, old: Arc<File>, new: &Arc<File>) {
+        if !Arc::ptr_eq(&old, new) && (&old.name, &old.text) != (&new.name, &new.text) {
+            // Any id may be the guess for one that is unknown.
+            self.bears_on_all |= old.id() != new.id();
+            self.files.extend([old, new.clone()]);
+        }
     }
 }
 
@@ -84,8 +83,8 @@ impl<'s> Scene<'s> {
 
 impl Shelf {
     pub fn new(folders: Vec<PathBuf>) -> Self {
-        let (entries, open, baselines, published, surveyed, complaints) = Default::default();
-        Self { folders, entries, open, baselines, published, surveyed, complaints }
+        let (entries, open, baselines, published, surveyed, complaints, settings_stamps, news) = Default::default();
+        Self { folders, entries, open, baselines, published, surveyed, complaints, settings_stamps, news }
     }
 
     pub fn entry(&self, uri: &Uri) -> Option<&Entry> {
@@ -96,8 +95,11 @@ impl Shelf {
         self.entries.values()
     }
 
-    pub fn open_uris(&self) -> Vec<Uri> {
-        self.open.keys().cloned().collect()
+    /// The open files whose faults may have changed, through a change to others, since this was last asked.
+    pub fn take_affected(&mut self) -> Vec<Uri> {
+        let News { bears_on_all, files } = std::mem::take(&mut self.news);
+        let is_affected = |real| bears_on_all || files.iter().any(|file| file.bears_on(&self.entries[real].file));
+        self.open.iter().filter(|(_, real)| is_affected(*real)).map(|(uri, _)| uri.clone()).collect()
     }
 
     /// Returns whether it may have to do with files that have not been read.
@@ -129,6 +131,10 @@ impl Shelf {
             is_walked,
             stamp: None,
         };
+        match self.entries.remove(&real) {
+            Some(old) => self.news.note(old.file, &entry.file),
+            None => self.news.bears_on_all = true,
+        }
         self.entries.insert(real, entry);
         is_new_ground
     }
@@ -146,94 +152,24 @@ impl Shelf {
                 }
             }
         }
-        (entry.file, entry.version) = (read(entry.file.name.clone(), entry.file.kind, text), Some(version));
+        let file = read(entry.file.name.clone(), entry.file.kind, text);
+        self.news.note(std::mem::replace(&mut entry.file, file), &entry.file);
+        entry.version = Some(version);
     }
 
+    /// The next survey reads it from the disk.
     pub fn close(&mut self, uri: &Uri) {
         let real = self.open.remove(uri).filter(|real| !self.open.values().any(|other| other == real));
-        real.map(|real| self.entries.remove(&real));
+        if let Some(entry) = real.and_then(|real| self.entries.get_mut(&real)) {
+            (entry.version, entry.stamp) = (None, None);
+        }
+        self.entries.retain(|real, entry| real.is_absolute() || entry.version.is_some());
     }
 
     /// The same name that `aproc check` gives it when run in the editor's folder.
     fn name_of(&self, real: &Path, settings: &Settings) -> String {
         let within = self.surveyed.iter().find_map(|folder| real.strip_prefix(folder).ok());
         settings.name_of(real, within.unwrap_or(real))
-    }
-
-    pub fn survey(&mut self) -> Survey {
-        let mut finder = Finder::default();
-        let open: Vec<_> =
-            self.entries.values().filter(|entry| entry.version.is_some() && entry.real.is_absolute()).collect();
-        let roots: Vec<_> = open.iter().filter_map(|entry| finder.place(&entry.real).1.root.clone()).collect();
-        let (mut walked, mut paths) = (BTreeSet::new(), Vec::new());
-        for folder in self.folders.iter().chain(&roots) {
-            let real = folder.canonicalize().unwrap_or(folder.clone());
-            if !real.ancestors().any(|above| walked.contains(above)) {
-                paths.extend(files::walk(folder).0.into_iter().map(|path| (path, true)));
-                walked.insert(real);
-            }
-        }
-        let cases = open.iter().filter(|entry| matches!(entry.file.card, Card::Case(_)));
-        let near = cases.flat_map(|case| files::near(&case.real)).collect::<BTreeSet<_>>();
-        paths.extend(near.into_iter().flat_map(files::list).map(|path| (path, false)));
-        // Those are also the only places for the cases of a document that is in no workspace or folder.
-        for loose in open
-            .iter()
-            .filter_map(|entry| entry.real.parent())
-            .filter(|it| !it.ancestors().any(|above| walked.contains(above)))
-        {
-            let below = loose.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-            let files = below.chain([loose.into()]).flat_map(|folder| files::list(&folder));
-            paths.extend(files.filter(|path| FileKind::of(path) == FileKind::Test).map(|path| (path, false)));
-        }
-        let is_unsaved_within = |real: &Path| !real.exists() && real.ancestors().any(|above| walked.contains(above));
-        paths.extend(open.iter().map(|entry| (entry.real.clone(), is_unsaved_within(&entry.real))));
-
-        self.surveyed.clone_from(&walked);
-        let mut found = BTreeMap::new();
-        for (path, is_walked) in paths {
-            let (real, settings) = finder.place(&path);
-            let stamp = path.metadata().ok().and_then(|about| Some((about.modified().ok()?, about.len())));
-            let holds = |known: &&Entry| known.stamp == stamp && known.file.name == self.name_of(&real, &settings);
-            let known = self.entries.get(&real).filter(holds).map(|known| known.file.clone());
-            let is_walked = is_walked && !settings.exclude.covers(&real);
-            found.entry(real).or_insert(Found { path, settings, is_walked, stamp, known });
-        }
-        Survey { finder, found, walked }
-    }
-
-    /// Reads what has changed, and returns what is newly wrong with the settings.
-    pub fn catch_up(&mut self, Survey { mut finder, found, walked }: Survey) -> Vec<String> {
-        let entry = |(real, found): (PathBuf, Found)| {
-            let Found { path, settings, is_walked, stamp, known } = found;
-            let name = self.name_of(&real, &settings);
-            let (uri, version, file) = match self.entries.get(&real).filter(|entry| entry.version.is_some()) {
-                Some(open) if open.file.name == name => (open.uri.clone(), open.version, open.file.clone()),
-                Some(open) => (open.uri.clone(), open.version, read(name, open.file.kind, open.file.text.clone())),
-                None => (Uri::from_file_path(&path).ok()?, None, known.unwrap_or_else(|| read_from_disk(name, &path))),
-            };
-            Some((real.clone(), Entry { uri, real, settings, file, version, is_walked, stamp }))
-        };
-        let fresh: Vec<_> = found.into_par_iter().filter_map(entry).collect();
-        self.entries.retain(|real, _| !real.is_absolute());
-        self.entries.extend(fresh);
-        self.surveyed = walked;
-
-        let open = || self.entries.values().filter(|entry| entry.version.is_some());
-        finder.errors.retain(|error| open().any(|entry| entry.settings.root.as_deref() == error.path.parent()));
-        self.baselines.clear();
-        for settings in
-            self.entries.values().filter(|entry| entry.version.is_some() || entry.is_walked).map(|it| &it.settings)
-        {
-            if !self.baselines.contains_key(&settings.baseline) {
-                // With no workspace, `aproc check` looks in the folder that it is run in.
-                let path = self.folders.first().cloned().unwrap_or_default().join(&settings.baseline);
-                let baseline = Baseline::read(&path).map_err(|error| finder.errors.push(error));
-                self.baselines.insert(settings.baseline.clone(), baseline.unwrap_or_default());
-            }
-        }
-        let before = std::mem::replace(&mut self.complaints, finder.errors.iter().map(ToString::to_string).collect());
-        self.complaints.difference(&before).cloned().collect()
     }
 
     /// An open file among the files that `aproc check` would compare it with.
@@ -261,13 +197,4 @@ impl Shelf {
 
 fn read(name: String, kind: FileKind, text: String) -> Arc<File> {
     Arc::new(File::read(name, kind, text, |_| ()).0)
-}
-
-/// A file that cannot be read, or is ordinary Markdown, is remembered as empty until it changes.
-fn read_from_disk(name: String, path: &Path) -> Arc<File> {
-    let (mut file, ()) = File::read(name, FileKind::of(path), files::read_text(path).unwrap_or_default(), |_| ());
-    if matches!(file.card, Card::Nothing) {
-        file.text = String::new();
-    }
-    Arc::new(file)
 }
