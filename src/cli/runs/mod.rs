@@ -19,6 +19,7 @@ use super::{Exit, Failure};
 pub(super) use place::{Speaker, account};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a run, and carry it as far as it can go
     Run(start::Args),
