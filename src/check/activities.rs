@@ -8,7 +8,7 @@ use crate::syntax::activities::{self, Activities};
 
 pub(super) fn check(page: Text<'_>, document: &Document<'_>, findings: &mut Findings) {
     // A slip in the document may have cost it a phase, which the table is not to blame for.
-    if findings.0.iter().any(|found| found.blocks_run() && found.rule != Rule::OpenBlank) {
+    if findings.has_slip() {
         return;
     }
     if let Some(table) = activities::find(page) {

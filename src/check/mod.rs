@@ -159,7 +159,7 @@ fn process<'s>(block: Text<'s>, findings: &mut Findings) -> Content<'s> {
     document::check(block, &tree, &document, findings);
     let flow = flow::check(&document, findings);
     // A slip may have cost the graph an edge, and so turned a way back into a jump.
-    if !findings.0.iter().any(|found| found.blocks_run() && found.rule != Rule::OpenBlank) {
+    if !findings.has_slip() {
         jumps::check(&document, &flow, findings);
     }
     Content::Process(Box::new(document), flow)

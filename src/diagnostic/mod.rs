@@ -82,6 +82,11 @@ impl Diagnostic {
 pub struct Findings(pub Vec<Diagnostic>);
 
 impl Findings {
+    /// Whether something may have been misread. A blank stops a run too, but is read as it was meant.
+    pub fn has_slip(&self) -> bool {
+        self.0.iter().any(|found| found.blocks_run() && found.rule != Rule::OpenBlank)
+    }
+
     pub fn add(&mut self, rule: Rule, span: Span, message: impl Into<String>) -> &mut Diagnostic {
         let index = self.0.len();
         self.0.push(Diagnostic::new(rule, span, message));

@@ -2,9 +2,14 @@
 
 const LONGEST_QUOTE: usize = 80;
 
+/// The characters of `words` on one line, read only as far as they are taken.
+pub fn single_spaced(words: &str) -> impl Iterator<Item = char> {
+    words.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1)
+}
+
 /// The author's words in backticks, on one line, and cut short if they are long.
 pub fn quote(words: &str) -> String {
-    let mut characters = words.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
+    let mut characters = single_spaced(words);
     let shown: String = characters.by_ref().take(LONGEST_QUOTE).collect();
     let more = if characters.next().is_some() { "…" } else { "" };
     format!("`{shown}{more}`")

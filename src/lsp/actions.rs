@@ -16,7 +16,7 @@ impl Server {
     pub(super) fn code_actions(&mut self, params: lsp::CodeActionParams) -> Answer<Vec<lsp::CodeAction>> {
         let uri = &params.text_document.uri;
         let Some(scene) = self.shelf.scene(uri) else { return Ok(None) };
-        let (entry, positions, found) = (scene.entries[scene.index], scene.positions(), self.diagnostics(uri));
+        let (entry, positions, found) = (scene.entries[scene.index], scene.positions(), self.diagnostics(&scene));
         let action = |title: String, kind, edit| lsp::CodeAction {
             title,
             kind: Some(kind),

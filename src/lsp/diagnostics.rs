@@ -4,7 +4,7 @@ use gen_lsp_types::{self as lsp, Uri};
 
 use super::Server;
 use super::positions::Positions;
-use super::shelf::Entry;
+use super::shelf::{Entry, Scene};
 use crate::diagnostic::Diagnostic;
 use crate::report::with_advice;
 use crate::settings::Choices;
@@ -14,7 +14,7 @@ impl Server {
     pub(super) fn publish(&mut self, first: Option<&Uri>) {
         let others = self.shelf.take_affected().into_iter().filter(|uri| Some(uri) != first);
         for uri in first.cloned().into_iter().chain(others) {
-            let found = self.diagnostics(&uri);
+            let found = self.shelf.scene(&uri).map_or_else(Vec::new, |scene| self.diagnostics(&scene));
             self.tell(&uri, &found, Some(&uri) == first);
         }
     }
@@ -35,8 +35,7 @@ impl Server {
         });
     }
 
-    pub(super) fn diagnostics(&self, uri: &Uri) -> Vec<Diagnostic> {
-        let Some(scene) = self.shelf.scene(uri) else { return Vec::new() };
+    pub(super) fn diagnostics(&self, scene: &Scene<'_>) -> Vec<Diagnostic> {
         self.weighed(scene.entries[scene.index], scene.library.findings(scene.index))
     }
 

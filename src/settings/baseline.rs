@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::wording::single_spaced;
 use crate::files::{self, Problem, ReadError, WriteError};
 use crate::report::json;
 use crate::syntax::Text;
@@ -27,8 +28,7 @@ impl Mark {
     /// `None` for an error that stops a run, which is never put up with.
     pub fn of(diagnostic: &Diagnostic, text: &str) -> Option<Self> {
         let marked = Text::whole(text).between(diagnostic.span.start, diagnostic.span.end);
-        let words = marked.words().flat_map(|word| [' '].into_iter().chain(word.raw.chars())).skip(1);
-        let text = words.take(LONGEST_TEXT).collect();
+        let text = single_spaced(marked.raw).take(LONGEST_TEXT).collect();
         let about = diagnostic.message.split('`').skip(1).step_by(2).map(str::to_owned).collect();
         (!diagnostic.blocks_run()).then(|| Self { code: diagnostic.rule.code().into(), text, about })
     }
