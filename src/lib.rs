@@ -35,3 +35,14 @@ pub mod store;
 pub mod suite;
 #[cfg(feature = "runner")]
 pub mod workspace;
+
+#[cfg(feature = "server")]
+pub mod agent;
+#[cfg(feature = "server")]
+pub mod client;
+#[cfg(feature = "server")]
+pub mod driver;
+#[cfg(feature = "server")]
+pub mod serve;
+#[cfg(feature = "server")]
+pub mod service;

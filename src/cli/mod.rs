@@ -1,6 +1,10 @@
 //! The command line.
 
+#[cfg(feature = "server")]
+mod admin;
 mod adopt;
+#[cfg(feature = "server")]
+mod agent;
 mod catalog;
 mod check;
 mod diff;
@@ -17,6 +21,8 @@ mod processes;
 mod role;
 #[cfg(feature = "runner")]
 mod runs;
+#[cfg(feature = "server")]
+mod serve;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write as _};
@@ -72,6 +78,15 @@ enum Command {
     #[cfg(feature = "runner")]
     #[command(flatten)]
     Runs(Box<runs::Command>),
+    /// Serve the workspace: pages for people, an API for programs, and its runs kept going
+    #[cfg(feature = "server")]
+    Serve(serve::Args),
+    /// Say who may use the server, and what for
+    #[cfg(feature = "server")]
+    Admin(admin::Args),
+    /// Be the runner as an agent, which handles each message with one command
+    #[cfg(feature = "server")]
+    Agent(agent::Args),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,6 +149,12 @@ pub fn main() -> ExitCode {
         }
         #[cfg(feature = "runner")]
         Command::Runs(command) => runs::run(*command),
+        #[cfg(feature = "server")]
+        Command::Serve(args) => serve::run(args),
+        #[cfg(feature = "server")]
+        Command::Admin(args) => admin::run(args),
+        #[cfg(feature = "server")]
+        Command::Agent(args) => agent::run(args),
     };
     let exit = outcome.unwrap_or_else(|failure| {
         print_error(&failure.message);

@@ -25,7 +25,7 @@ impl<'a> Roles<'a> {
     fn starter(self) -> Option<Holder> {
         let starter = &self.start.by;
         match self.directory.named(&starter.name) {
-            _ if starter.identified == Identified::Job => None,
+            _ if matches!(starter.identified, Identified::Job | Identified::Watch) => None,
             Some(holder) if starter.identified != Identified::TestCase => Some(holder.clone()),
             _ => Some(Holder::People(People::one(starter.name.clone()))),
         }
@@ -88,7 +88,7 @@ impl<'a> Roles<'a> {
     pub fn is_among(self, sender: &Sender, people: &People) -> bool {
         match sender.identified {
             Identified::TestCase => self.start.test_case.as_ref() == Some(&sender.name),
-            Identified::Job => false,
+            Identified::Job | Identified::Watch => false,
             _ => self.start.test_case.is_none() && people.names.contains(&sender.name),
         }
     }

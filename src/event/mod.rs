@@ -22,7 +22,7 @@ pub use content::{Content, Delivery, Passage, Piece, PieceName, Shelf, slug};
 pub use course::{Absence, Call, CallWhen, Detour, DetourEnding, Deviation, Direction};
 pub use ids::{BadRunId, Epoch, JobId, RunId};
 pub use job::{DeliveryKind, Failure, Fault, Job};
-pub use sender::{Identified, Sender};
+pub use sender::{CredentialId, Identified, Sender};
 pub use start::{Carried, Cast, Inherited, Inner, Origin, Parent, Start};
 
 use crate::digest::Digest;

@@ -75,6 +75,9 @@ fn who(sender: &Sender) -> String {
         Identified::Job => format!("{name} (from inside a holder's job)"),
         Identified::Library => format!("{name} (on the word of the embedding program)"),
         Identified::TestCase => format!("the test case {name}"),
+        Identified::Token(id) => format!("{name} (by the server's token {id})"),
+        Identified::Session(id) => format!("{name} (signed in to the server, session {id})"),
+        Identified::Watch => format!("{name} (the document's own watch)"),
     }
 }
 

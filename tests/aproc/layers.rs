@@ -19,7 +19,22 @@ const PURE: [&str; 15] = [
     "engine",
     "record",
 ];
-const IMPURE: [&str; 9] = ["files", "settings", "lsp", "workspace", "store", "holder", "runner", "suite", "cli"];
+const IMPURE: [&str; 14] = [
+    "files",
+    "settings",
+    "lsp",
+    "workspace",
+    "store",
+    "holder",
+    "runner",
+    "suite",
+    "service",
+    "client",
+    "driver",
+    "agent",
+    "serve",
+    "cli",
+];
 const EFFECTS: [&str; 15] = [
     "fs::",
     "std::fs",

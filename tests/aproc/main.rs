@@ -48,6 +48,8 @@ mod support;
 #[cfg(feature = "runner")]
 mod examples;
 #[cfg(feature = "runner")]
+mod holding;
+#[cfg(feature = "runner")]
 mod run_closing;
 #[cfg(feature = "runner")]
 mod run_crashes;
@@ -65,3 +67,6 @@ mod run_real_documents;
 mod run_record;
 #[cfg(feature = "runner")]
 mod run_typed;
+
+#[cfg(feature = "server")]
+mod serving;

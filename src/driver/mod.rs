@@ -1,0 +1,1 @@
+//! Drives a run through a platform's record.

@@ -1,0 +1,7 @@
+//! Holders behind a protocol, and the line to a holder at work.
+
+mod a2a;
+mod acp;
+mod http;
+mod line;
+mod model;

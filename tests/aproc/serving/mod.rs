@@ -1,0 +1,10 @@
+//! The server, driven as its users drive it.
+
+mod access;
+mod agent;
+mod api;
+mod client;
+mod keeping;
+mod pages;
+mod platform;
+mod watch;
