@@ -5,6 +5,7 @@ mod convert;
 mod fetch;
 mod folder;
 mod inputs;
+mod line;
 mod message;
 mod output;
 mod reply;
@@ -21,6 +22,7 @@ use tokio::sync::{Semaphore, watch};
 
 pub use command::{Command, enclosing_job};
 pub use folder::Jobs;
+pub use line::{Awaited, Exchange, Line};
 pub use work::{Built, Errand, Work};
 
 use crate::engine::{Directory, Reply};
@@ -35,6 +37,14 @@ pub trait Holder: Send + Sync {
     /// Takes one turn at a phase. Once `recall` fires the reply is no longer wanted, and the holder
     /// should stop what it started and return.
     fn work(&self, work: Work, recall: Recall) -> Turn<'_>;
+
+    /// Learns the outcome of a job from the handle that was given to [`Line::keep`], and starts nothing new. It is
+    /// called in place of [`Self::work`] after a crash or a time-out, and may wait for a job that is still going.
+    /// [`Fault::Lost`] says that the outcome cannot be learnt.
+    fn read_back(&self, work: Work, _handle: String, _recall: Recall) -> Turn<'_> {
+        let cause = format!("{} has no way to say what became of a job", work.job.to);
+        Box::pin(async { Reply::Failed { fault: Fault::Lost, cause } })
+    }
 
     /// The job's outcome is on disk, so whatever was kept for it may go.
     fn tidy(&self, _run: RunId, _phase: PhaseId, _job: JobId, _delivered: bool) {}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::Line;
 use crate::engine::{Handed, Note, Process, Run};
 use crate::event::{Content, Job, Piece, RunId, Start};
 use crate::money::Money;
@@ -32,6 +33,7 @@ pub struct Work {
     pub built: Vec<Built>,
     /// Set when the job is not the phase itself, but one conversion of what the phase is handed.
     pub errand: Option<Errand>,
+    pub line: Line,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +73,7 @@ impl Work {
             budget_left,
             built: Vec::new(),
             errand: None,
+            line: Line::default(),
         })
     }
 

@@ -8,6 +8,7 @@ mod coordinator;
 mod desk;
 mod export;
 mod handle;
+mod progress;
 mod purge;
 mod requests;
 mod scrub;
@@ -20,6 +21,7 @@ pub use audit::{Audit, LogEntry, Verified};
 pub use desk::{Committed, Desk, Touched};
 pub use export::verify_folder;
 pub use handle::{Observer, Runner};
+pub use progress::{Progress, ProgressHub};
 pub use requests::{Opened, Receipt};
 pub use stats::{EdgeStats, HolderStats, ProcessStats};
 pub use views::{
