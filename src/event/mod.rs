@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use ask::{Answer, Ask, AskId, AskKind, Choice, People, Signature};
 pub use close::{Close, Kept, KeptAs, Left, Open, Outcome};
-pub use content::{Content, Delivery, Passage, Piece, PieceName, Shelf, slug};
+pub use content::{BadPieceName, Content, Delivery, Passage, Piece, PieceName, Shelf, slug};
 pub use course::{Absence, Call, CallWhen, Detour, DetourEnding, Deviation, Direction};
 pub use ids::{BadRunId, Epoch, JobId, RunId};
 pub use job::{DeliveryKind, Failure, Fault, Job};

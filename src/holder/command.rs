@@ -13,7 +13,6 @@ use tokio::task::spawn_blocking;
 
 use super::folder::{GRACE, JobFolder};
 use super::output::{Output, listen};
-use super::reply::Unread;
 use super::{Holder, Jobs, Recall, Turn, Work, recalled};
 use crate::engine::Reply;
 use crate::event::{Fault, JobId, RunId};
@@ -68,6 +67,7 @@ impl Command {
         let failed = |fault, cause| Reply::Failed { fault, cause };
         let (agent, folder) = (work.job.to.clone(), self.jobs.folder(work.run, work.phase_id, work.job.job));
         let mut command = tokio::process::Command::new(self.executable());
+        self.program.withheld.iter().for_each(|variable| _ = command.env_remove(variable));
         command
             .args(&self.program.command[1..])
             .current_dir(&self.program.cwd)
@@ -158,10 +158,7 @@ impl Command {
         let read = spawn_blocking(move || folder.read_reply(printed, &pieces))
             .await
             .unwrap_or_else(|panic| Err(io::Error::other(panic).into()));
-        read.map_err(|unread| {
-            let fault = if matches!(unread, Unread::Bad(_)) { Fault::ModelOutput } else { Fault::Crashed };
-            Reply::Failed { fault, cause: format!("{agent}: {unread}") }
-        })
+        read.map_err(|unread| unread.failure(agent))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Holders: whatever does the work of a phase. Each kind of agent implements one trait.
 
+mod build;
 mod command;
 mod convert;
 mod fetch;
@@ -9,6 +10,7 @@ mod line;
 mod message;
 mod output;
 mod reply;
+pub mod spoken;
 mod work;
 
 use std::collections::HashMap;
@@ -29,7 +31,7 @@ use crate::engine::{Directory, Reply};
 use crate::event::{Fault, JobId, RunId};
 use crate::plan::{Name, PhaseId};
 use crate::store::Pieces;
-use crate::workspace::{Program, Workspace};
+use crate::workspace::Workspace;
 
 pub type Turn<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
 
@@ -105,16 +107,14 @@ pub struct Holders {
 }
 
 impl Holders {
-    /// The workspace's command holders, with their jobs and pieces under `state_folder`.
+    /// The workspace's holders, with their jobs and pieces under `state_folder`.
     pub fn of(workspace: &Workspace, state_folder: &Path) -> Self {
         let (jobs, pieces) = (Jobs::new(state_folder), Pieces::new(state_folder));
         let slots = Arc::new(Semaphore::new(workspace.max_jobs));
-        let command = |(name, program): (&Name, &Program)| {
-            let command =
-                Command { program: program.clone(), jobs: jobs.clone(), pieces: pieces.clone(), slots: slots.clone() };
-            (name.clone(), Arc::new(command) as Arc<dyn Holder>)
-        };
-        let by_agent = workspace.programs.iter().map(command).collect();
+        let shared = build::Shared { jobs: jobs.clone(), pieces: pieces.clone(), slots };
+        let agents = workspace.agents.iter();
+        let by_agent =
+            agents.filter_map(|(name, setup)| Some((name.clone(), build::holder(&setup.backend, &shared)?))).collect();
         Self { by_agent, directory: workspace.directory.clone(), jobs, pieces, fetchable: workspace.fetchable.clone() }
     }
 

@@ -9,12 +9,12 @@ use serde::Deserialize;
 use super::folder::JobFolder;
 use super::output::Output;
 use crate::engine::Reply;
-use crate::event::{Content, Fault, Piece, PieceName};
+use crate::event::{BadPieceName, Content, Fault, Piece, PieceName};
 use crate::files;
 use crate::message::MOST_WORDS;
 use crate::store::Pieces;
 
-const MOST_PIECES: usize = 10_000;
+pub const MOST_PIECES: usize = 10_000;
 
 impl JobFolder {
     /// What a holder that exited well has to say.
@@ -64,7 +64,7 @@ impl JobFolder {
                     name.display()
                 )));
             } else if files.len() == MOST_PIECES {
-                return Err(Unread::Bad(format!("a delivery holds at most {MOST_PIECES} files; deliver an archive")));
+                return Err(Unread::too_many());
             } else {
                 files.push((piece_name(name)?, path));
             }
@@ -112,6 +112,24 @@ pub enum Unread {
     Storage(#[from] io::Error),
 }
 
+impl Unread {
+    pub fn too_many() -> Self {
+        Self::Bad(format!("a delivery holds at most {MOST_PIECES} files; deliver an archive"))
+    }
+
+    /// The agent has acted, so either fault leaves the work in doubt.
+    pub fn failure(self, agent: &str) -> Reply {
+        let fault = if matches!(self, Self::Bad(_)) { Fault::ModelOutput } else { Fault::Crashed };
+        Reply::Failed { fault, cause: format!("{agent}: {self}") }
+    }
+}
+
+impl From<BadPieceName> for Unread {
+    fn from(bad: BadPieceName) -> Self {
+        Self::Bad(bad.to_string())
+    }
+}
+
 #[derive(Deserialize)]
 struct ReplyFile {
     status: Status,
@@ -130,19 +148,19 @@ enum Status {
 
 fn piece_name(path: &Path) -> Result<PieceName, Unread> {
     let name = path.to_str().ok_or_else(|| Unread::Bad(format!("the name of out/{} is not UTF-8", path.display())))?;
-    PieceName::try_from(name.to_owned()).map_err(|bad| Unread::Bad(bad.to_string()))
+    Ok(PieceName::try_from(name.to_owned())?)
 }
 
-fn may_be_claimed(fault: Fault) -> bool {
+pub fn may_be_claimed(fault: Fault) -> bool {
     fault.is_infrastructure() || matches!(fault, Fault::ModelOutput | Fault::Input | Fault::Setting | Fault::Internal)
 }
 
 /// The kind in a last line `Retry: could help (<kind>).`
-fn retry_line(words: &str) -> Option<Fault> {
+pub fn retry_line(words: &str) -> Option<Fault> {
     let kind = words
         .lines()
         .next_back()?
-        .trim()
+        .trim_matches(|c: char| c.is_whitespace() || "*`\"".contains(c))
         .strip_prefix("Retry: could help (")?
         .trim_end_matches('.')
         .strip_suffix(')')?;

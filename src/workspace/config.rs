@@ -1,25 +1,15 @@
 //! Reads `aproc.toml`. An unknown setting, or a name that stands for nobody, is an error.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::Deserialize;
 
 use super::Workspace;
-use crate::engine::{Agent, Directory, Holder, role_key};
+use super::entry::AgentEntry;
+use crate::engine::{Directory, Holder, role_key};
 use crate::event::People;
-use crate::money::Money;
-use crate::plan::MediaType;
-
-/// How to start a command holder.
-#[derive(Clone, Debug)]
-pub struct Program {
-    pub command: Vec<String>,
-    pub cwd: PathBuf,
-    pub env: BTreeMap<String, String>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,24 +26,6 @@ struct Config {
 #[serde(deny_unknown_fields)]
 struct Person {
     email: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct AgentEntry {
-    command: Vec<String>,
-    cwd: Option<PathBuf>,
-    #[serde(default)]
-    env: BTreeMap<String, String>,
-    timeout: Option<Time>,
-    reaches_outside: Option<bool>,
-    #[serde(default)]
-    idempotent: bool,
-    price: Option<Money>,
-    #[serde(default)]
-    agreed: bool,
-    #[serde(default)]
-    accepts: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -90,7 +62,7 @@ struct Retry {
 
 #[derive(Deserialize)]
 #[serde(try_from = "toml::Value")]
-struct Time(SignedDuration);
+pub struct Time(pub SignedDuration);
 
 impl TryFrom<toml::Value> for Time {
     type Error = &'static str;
@@ -121,11 +93,12 @@ pub fn read(text: &str, mut workspace: Workspace) -> Result<Workspace, String> {
             directory.names.insert(role_key(email), Holder::People(People::one(name.as_str().into())));
         }
     }
+    let keys: Vec<_> = config.agents.values().filter_map(|entry| entry.key_env.clone()).collect();
     for (name, entry) in config.agents {
         require_new(directory, &name)?;
-        directory.add_agent(&name, agent(&entry).map_err(|why| format!("[agents.{name}]: {why}"))?);
-        let cwd = entry.cwd.map_or_else(|| workspace.root.clone(), |cwd| workspace.root.join(cwd));
-        workspace.programs.insert(name.into(), Program { command: entry.command, cwd, env: entry.env });
+        let (agent, setup) = entry.read(&workspace.root, &keys).map_err(|why| format!("[agents.{name}]: {why}"))?;
+        directory.add_agent(&name, agent);
+        workspace.agents.insert(name.into(), setup);
     }
     for (role, holders) in config.roster {
         let holder = holder(directory, holders).map_err(|why| format!("[roster] \"{role}\": {why}"))?;
@@ -158,24 +131,6 @@ fn require_new(directory: &Directory, name: &str) -> Result<(), String> {
         Some(_) => Err(format!("\"{name}\" names two people or agents; case does not tell names apart")),
         None => Ok(()),
     }
-}
-
-fn agent(entry: &AgentEntry) -> Result<Agent, String> {
-    if entry.command.first().is_none_or(String::is_empty) {
-        return Err("`command` must start with a program".into());
-    } else if entry.timeout.as_ref().is_some_and(|time| time.0.is_zero()) {
-        return Err("`timeout` must be more than zero".into());
-    } else if let Some(bad) = entry.accepts.iter().find(|media| !media.contains('/')) {
-        return Err(format!("`accepts` lists media types such as \"application/json\", and \"{bad}\" is not one"));
-    }
-    Ok(Agent {
-        reaches_outside: entry.reaches_outside.unwrap_or(Agent::default().reaches_outside),
-        idempotent: entry.idempotent,
-        price: entry.price.clone().filter(|price| !price.amount.is_zero()),
-        agreed: entry.agreed,
-        timeout: entry.timeout.as_ref().map(|time| time.0),
-        accepts: entry.accepts.iter().map(|media| MediaType(media.to_lowercase())).collect(),
-    })
 }
 
 fn holder(directory: &Directory, holders: Holders) -> Result<Holder, String> {

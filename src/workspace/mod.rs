@@ -1,12 +1,14 @@
 //! A workspace: its `aproc.toml`, its library of documents, and the folder that holds its runs.
 
+mod backend;
 mod config;
+mod entry;
 mod library;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use config::Program;
+pub use backend::{Backend, Endpoint, Key, Model, Program, Setup, is_loopback};
 pub use library::{Document, Library};
 
 use crate::engine::Directory;
@@ -19,8 +21,8 @@ use crate::settings::{self, CONFIG};
 pub struct Workspace {
     pub root: PathBuf,
     pub directory: Directory,
-    /// The command of each agent that has one.
-    pub programs: HashMap<Name, Program>,
+    /// Each agent that has an entry in `aproc.toml`.
+    pub agents: HashMap<Name, Setup>,
     /// The most commands that one runner has going at once.
     pub max_jobs: usize,
     /// A `map … as page` line fetches only addresses at or under one of these.
@@ -43,7 +45,7 @@ impl Workspace {
         Self {
             root: root.into(),
             directory: Directory::default(),
-            programs: HashMap::new(),
+            agents: HashMap::new(),
             max_jobs: 200,
             fetchable: Vec::new(),
         }

@@ -41,7 +41,7 @@ pub struct WorkMessage<'a> {
     data: &'a str,
     budget: String,
     accounting: Accounting<'a>,
-    /// Every piece above, under the name that it has in `in/`.
+    /// Every piece above, under the name that it has in `in/` or as an attachment.
     #[serde(skip)]
     pub pieces: Vec<Piece>,
 }
@@ -57,7 +57,7 @@ struct ProcessTitle<'a> {
 #[derive(Serialize)]
 struct Text<'a> {
     words: &'a str,
-    /// Paths from the job's folder.
+    /// Paths from the job's folder, or else the names of attachments.
     files: Vec<String>,
 }
 
@@ -121,14 +121,25 @@ struct Accounting<'a> {
 }
 
 impl<'a> WorkMessage<'a> {
+    /// For a holder whose job is in `folder`.
     pub fn of(work: &'a Work, folder: &Path) -> Self {
+        Self::new(work, Some(folder))
+    }
+
+    /// For a holder with no folder, whose files are sent with the message under the names in [`Self::pieces`].
+    pub fn attached(work: &'a Work) -> Self {
+        Self::new(work, None)
+    }
+
+    fn new(work: &'a Work, folder: Option<&Path>) -> Self {
+        let inbox = if folder.is_some() { "in/" } else { "" };
         let (plan, phase, start) = (&work.process.plan, work.phase(), &work.start);
         // Handoffs are shelved first, so that they keep their own names.
         let mut shelf = Shelf::default();
         let mut shelve = |source: &str, folder: Option<&str>, content: &'a Content| {
             let place = |piece: &Piece| {
                 let name = folder.map_or_else(|| piece.name.clone(), |folder| piece.name.under(folder));
-                format!("in/{}", shelf.add(source, &Piece { name, ..piece.clone() }))
+                format!("{inbox}{}", shelf.add(source, &Piece { name, ..piece.clone() }))
             };
             Text { words: &content.words, files: content.pieces.iter().map(place).collect() }
         };
@@ -166,11 +177,11 @@ impl<'a> WorkMessage<'a> {
         let previous = work.previous.as_ref().map(|previous| shelve("previous", Some("previous"), previous));
         let build = |built: &'a Built| {
             let files: Vec<_> =
-                built.pieces.iter().map(|piece| format!("in/{}", shelf.add(&built.name, piece))).collect();
+                built.pieces.iter().map(|piece| format!("{inbox}{}", shelf.add(&built.name, piece))).collect();
             let address = files
                 .first()
                 .filter(|_| built.way == Way::Address)
-                .and_then(|file| Url::from_file_path(folder.join(file)).ok());
+                .and_then(|file| Url::from_file_path(folder?.join(file)).ok());
             let value = built.value.clone().or(address.map(|address| address.as_str().into()));
             (built.name.as_str(), Input { way: built.way, title: built.title.as_deref(), value, files })
         };

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::{Accounting, NoteText, Owed, ProcessTitle, Text, WorkMessage};
 use crate::engine::NoteKind;
-use crate::event::{Signature, slug};
+use crate::event::{PieceName, Signature, slug};
+use crate::holder::spoken::HOW_TO_REPLY;
 
 /// Other people's words stand behind a bar, so that none can pass for the runner's own.
 fn quote(f: &mut impl fmt::Write, words: &str) -> fmt::Result {
@@ -37,11 +38,7 @@ impl WorkMessage<'_> {
 
     /// The text, for a holder whose job is in `folder`.
     pub fn text(&self, folder: &Path) -> String {
-        let mut text = String::new();
-        let _ = self
-            .write_task(&mut text)
-            .and_then(|()| self.write_inputs(&mut text))
-            .and_then(|()| self.write_terms(&mut text));
+        let mut text = self.description();
         let _ = write!(
             text,
             "\nHow to reply\n\
@@ -53,6 +50,28 @@ impl WorkMessage<'_> {
              model-service, timeout, crashed, storage, network.\n",
             folder.display()
         );
+        text
+    }
+
+    /// The text for a holder with no folder, whose reply [`crate::holder::spoken`] reads. `inlined` is the text
+    /// of each file that is not attached.
+    pub fn prompt(&self, inlined: &[(&PieceName, String)]) -> String {
+        let mut text = self.description();
+        for (name, contents) in inlined {
+            let _ = writeln!(text, "\nThe file {name} holds:").and_then(|()| quote(&mut text, contents));
+        }
+        if inlined.len() < self.pieces.len() {
+            text += "\nThe files named above come with this message.\n";
+        }
+        text + HOW_TO_REPLY
+    }
+
+    fn description(&self) -> String {
+        let mut text = String::new();
+        let _ = self
+            .write_task(&mut text)
+            .and_then(|()| self.write_inputs(&mut text))
+            .and_then(|()| self.write_terms(&mut text));
         text
     }
 
