@@ -15,11 +15,12 @@ pub struct Roles<'a> {
 impl<'a> Roles<'a> {
     /// The holder of a role with no cast: nothing that came with the trigger can change it.
     pub fn standing(self, role: &Role) -> Option<Holder> {
-        let Role::Named(role) = role else { return self.starter() };
+        self.key(role).map_or_else(|| self.starter(), |key| self.directory.holder(&key).cloned())
+    }
+
+    fn key(self, role: &Role) -> Option<String> {
         let pairs = self.start.inner.as_ref().map_or(&self.process.plan.roster, |inner| &inner.roster);
-        let key = role_key(role);
-        let paired = pairs.iter().find(|(role, _)| role_key(role) == key);
-        paired.and_then(|(_, holder)| self.directory.holder(holder)).or_else(|| self.directory.holder(&key)).cloned()
+        self.directory.key_of(role, pairs)
     }
 
     fn starter(self) -> Option<Holder> {
@@ -117,7 +118,21 @@ fn is_gate(level: Level, start: &Start) -> bool {
     level.is_gate() || capped(level, start).is_gate()
 }
 
+impl Directory {
+    /// The key under which the workspace holds a role, given a document's roster pairs. `None` for the starter.
+    pub fn key_of(&self, role: &Role, pairs: &[(String, String)]) -> Option<String> {
+        let Role::Named(role) = role else { return None };
+        let key = role_key(role);
+        let paired = pairs.iter().find(|(role, _)| role_key(role) == key);
+        Some(paired.filter(|(_, holder)| self.holder(holder).is_some()).map_or(key, |(_, holder)| role_key(holder)))
+    }
+}
+
 impl Run {
+    pub fn owner_key(&self, directory: &Directory) -> Option<String> {
+        self.roles(directory).key(&self.process.plan.owner)
+    }
+
     pub(super) fn roles<'a>(&'a self, directory: &'a Directory) -> Roles<'a> {
         Roles { process: &self.process, start: &self.state.start, directory }
     }

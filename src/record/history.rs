@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::event::{AskKind, Deviation, Event, Fact, RunId};
 use crate::money::Money;
@@ -39,7 +39,7 @@ impl Stint {
 }
 
 /// One send of work.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commitment {
     pub run: RunId,
     pub at: Timestamp,

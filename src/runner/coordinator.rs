@@ -9,7 +9,7 @@ use crate::event::{Content, Event, Fact, Fault, JobId, Parent, Piece, RunId, Sen
 use crate::holder::Jobs;
 use crate::plan::{Form, PhaseId};
 use crate::record::Head;
-use crate::store::{RunRow, Standing};
+use crate::store::{RunRow, Sight, Standing};
 use crate::workspace::Document;
 
 impl Desk {
@@ -216,6 +216,7 @@ impl Desk {
     /// A refused trigger gets a record of its own, so that it is never dropped in silence.
     fn refuse(&mut self, process: &str, by: Sender, reasons: Vec<Refusal>) -> Result<Opened, Error> {
         let (id, mut head) = (self.store.add_run(process, self.now, None)?, Head::default());
+        super::listing::note_sender(&self.store, id, &by, Sight::Whole)?;
         let fact = Fact::StartRefused { process: process.to_owned(), by, reasons: reasons.clone() };
         let line = head.append(id, &Event { at: self.now, phase: None, fact });
         self.store.append(id, head.events, &line)?;

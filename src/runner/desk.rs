@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Audit, Error};
+use super::{Audit, Error, listing};
 use crate::digest::Digest;
 use crate::engine::{Directory, Effect, Input, Process, Run, Stage, State, Turn, World};
 use crate::event::{Event, JobId, Outcome, RunId};
@@ -171,6 +171,7 @@ impl Desk {
             let (run, head) = (&loaded.run, loaded.head);
             let claim = run.state.start.claim.as_deref().filter(|_| run.state.close.is_none());
             self.store.update_run(&RunRow { id: *id, standing: standing(run), claim, wake: run.next_wake(), head })?;
+            listing::note_votes(&self.store, run)?;
             if head.events - loaded.snapshot
                 > EVENTS_BETWEEN_SNAPSHOTS + EVENTS_FOR_EACH_PHASE * run.state.phases.len() as u32
             {
@@ -192,6 +193,27 @@ impl Desk {
     pub fn directory_mut(&mut self) -> &mut Directory {
         self.runs.values_mut().for_each(|loaded| loaded.is_reviewed = false);
         &mut self.directory
+    }
+
+    /// Goes on with the workspace and the documents as they now are.
+    pub fn reconfigure(&mut self, workspace: &Workspace, library: Library, keys: Keys) {
+        *self.directory_mut() = workspace.directory.clone();
+        (self.library, self.keys) = (library, keys);
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// Differs from its last value if another process has committed since.
+    pub fn generation(&self) -> i64 {
+        self.generation
+    }
+
+    /// Whether another runner has a job out in the run.
+    pub fn is_with_another(&mut self, id: RunId) -> Result<bool, Error> {
+        let own = self.lease.epoch;
+        Ok(self.run(id)?.agent_jobs().any(|(_, job)| job.epoch != own))
     }
 
     /// A run as it stands in this transaction.
@@ -246,6 +268,7 @@ impl Desk {
         for event in events {
             let line = loaded.head.append(id, &event);
             self.store.append(id, loaded.head.events, &line)?;
+            listing::note_parties(&self.store, &loaded.run, &self.directory, &event.fact)?;
             self.pending.committed.events.push((id, event));
         }
         self.pending.touched.push(id);

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 
 use super::supervisor::Supervisor;
@@ -9,7 +10,8 @@ use super::{Desk, Error, Opened, Receipt, Status};
 use crate::engine::{Message, Trigger};
 use crate::event::{Event, RunId};
 use crate::holder::Holders;
-use crate::workspace::Document;
+use crate::store::Keys;
+use crate::workspace::{Document, Library, Workspace};
 
 /// Sees each event once it is on disk.
 pub type Observer = Box<dyn FnMut(RunId, &Event) + Send>;
@@ -25,8 +27,19 @@ pub(super) enum Command {
     Request(Box<dyn Request>),
     /// Answers once nothing is out for the run and those inside it, or for any run.
     Rest(Option<RunId>, oneshot::Sender<()>),
+    /// Fire these runs' timers too, and carry on past a run whose record is broken.
+    Keep(Vec<(RunId, Timestamp)>),
+    Reconfigure(Box<Setup>, oneshot::Sender<()>),
     WindDown,
     Stop(oneshot::Sender<()>),
+}
+
+/// All that a runner takes from its workspace.
+pub struct Setup {
+    pub workspace: Workspace,
+    pub library: Library,
+    pub keys: Keys,
+    pub holders: Holders,
 }
 
 /// Work for a transaction. It is attempted again, alone, if another request spoils their shared commit.
@@ -75,7 +88,7 @@ impl Runner {
     async fn ask<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, Error> {
         let (answer, answered) = oneshot::channel();
         let _ = self.commands.send(command(answer));
-        answered.await.map_err(|_| Error::Stopped(self.stopped.get().cloned().unwrap_or("it was shut down".into())))
+        answered.await.map_err(|_| self.why_stopped())
     }
 
     pub async fn start(&self, document: Arc<Document>, trigger: Trigger) -> Result<Opened, Error> {
@@ -92,8 +105,32 @@ impl Runner {
 
     /// Waits until this runner has carried a run as far as it can go, and says where that is.
     pub async fn rest(&self, run: RunId) -> Result<Status, Error> {
-        self.ask(|answer| Command::Rest(Some(run), answer)).await?;
+        self.rested(run).await?;
         self.call(move |desk| desk.status(run)).await
+    }
+
+    pub async fn rested(&self, run: RunId) -> Result<(), Error> {
+        self.ask(|answer| Command::Rest(Some(run), answer)).await
+    }
+
+    /// Takes on the timers of runs that this runner has not touched.
+    pub fn keep(&self, wakes: Vec<(RunId, Timestamp)>) {
+        let _ = self.commands.send(Command::Keep(wakes));
+    }
+
+    /// Jobs that are out stay with the holders that they were given to.
+    pub async fn reconfigure(&self, setup: Setup) -> Result<(), Error> {
+        self.ask(|answer| Command::Reconfigure(Box::new(setup), answer)).await
+    }
+
+    /// Waits until the supervisor has stopped, and says why.
+    pub async fn stopped(&self) -> Error {
+        self.commands.closed().await;
+        self.why_stopped()
+    }
+
+    fn why_stopped(&self) -> Error {
+        Error::Stopped(self.stopped.get().cloned().unwrap_or("it was shut down".into()))
     }
 
     /// Waits until this runner has no job out and no retry to make, in any run.

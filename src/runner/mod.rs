@@ -4,10 +4,12 @@
 //! [`Runner`] puts a desk on tokio, gives its jobs to holders, and groups its commits.
 
 mod audit;
+mod begun;
 mod coordinator;
 mod desk;
 mod export;
 mod handle;
+mod listing;
 mod progress;
 mod purge;
 mod requests;
@@ -18,9 +20,11 @@ mod supervisor;
 mod views;
 
 pub use audit::{Audit, LogEntry, Verified};
+pub use begun::{Begun, Once};
 pub use desk::{Committed, Desk, Touched};
 pub use export::verify_folder;
-pub use handle::{Observer, Runner};
+pub use handle::{Observer, Runner, Setup};
+pub use listing::InboxAsk;
 pub use progress::{Progress, ProgressHub};
 pub use requests::{Opened, Receipt};
 pub use stats::{EdgeStats, HolderStats, ProcessStats};

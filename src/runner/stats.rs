@@ -8,7 +8,7 @@ use super::{Desk, Error};
 use crate::event::{Direction, RunId};
 use crate::plan::Name;
 use crate::record::History;
-use crate::store::{Listed, Standing};
+use crate::store::{Filter, Listed, Standing};
 
 #[derive(Debug, Default, Serialize)]
 pub struct ProcessStats {
@@ -58,7 +58,9 @@ impl Desk {
     /// Figures for each process, or for those runs that `wanted` picks by id and process.
     pub fn stats(&mut self, wanted: impl Fn(RunId, &str) -> bool) -> Result<Vec<ProcessStats>, Error> {
         let mut tallies: BTreeMap<String, Tally> = BTreeMap::new();
-        for Listed { id, process, started, standing, .. } in self.store.runs(u32::MAX, false)? {
+        for Listed { id, process, started, standing, .. } in
+            self.store.runs(&Filter { most: u32::MAX, ..Filter::default() })?
+        {
             if wanted(id, &process) {
                 let audit = self.audit(id)?;
                 let seconds = audit.events.last().map_or(0.0, |last| last.at.duration_since(started).as_secs_f64());

@@ -3,14 +3,13 @@
 use jiff::Timestamp;
 
 use super::views::{
-    AskRef, ChoiceView, MaterialView, PhaseView, PieceView, RunState, Status, Summary, SummaryAsk, Waiting, WaitingFor,
-    Working,
+    AskRef, ChoiceView, MaterialView, PhaseView, PieceView, RunState, Status, Waiting, WaitingFor, Working,
 };
 use super::{Desk, Error};
 use crate::engine::{Material, OpenAsk, Run, Stage};
-use crate::event::{Fact, Outcome, People, Piece, RunId, spelling};
+use crate::event::{Fact, People, Piece, RunId, spelling};
 use crate::plan::PhaseId;
-use crate::store::{Listed, ListedAsk, Pieces, Standing};
+use crate::store::Pieces;
 
 impl Desk {
     /// First moves any ask whose role has changed hands, so it must be called in a transaction that may write.
@@ -47,30 +46,6 @@ impl Desk {
             status.phases = run.process.plan.ids().map(view).collect();
         }
         Ok(status)
-    }
-
-    /// The latest runs, newest first.
-    pub fn summaries(&self, most: u32, open_only: bool) -> Result<Vec<Summary>, Error> {
-        let summary = |Listed { id, process, started, standing, wake }| {
-            let ask = |ListedAsk { ask, person, phase, kind }| SummaryAsk {
-                ask: AskRef { run: Some(id), number: ask },
-                phase,
-                on: person,
-                what: kind,
-            };
-            let waiting: Vec<_> = self.store.asks(id)?.into_iter().map(ask).collect();
-            let (state, outcome) = match standing {
-                Standing::Queued => (RunState::Queued, None),
-                Standing::Working => (RunState::Working, None),
-                Standing::Waiting => (RunState::Waiting, None),
-                Standing::Reached | Standing::Completed => (RunState::Closed, Some(Outcome::Completed)),
-                Standing::Abandoned => (RunState::Closed, Some(Outcome::Abandoned)),
-                Standing::Refused => (RunState::Refused, None),
-            };
-            let goal_reached = outcome.map(|_| standing == Standing::Reached);
-            Ok(Summary { run: id, process, started, state, outcome, goal_reached, wake, waiting })
-        };
-        self.store.runs(most, open_only)?.into_iter().map(summary).collect()
     }
 
     fn refused_status(&mut self, run: RunId) -> Result<Status, Error> {

@@ -1,6 +1,7 @@
 //! The tokio side: one task owns the desk, groups whatever has come in into one commit, and then
 //! starts and stops holders.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until};
 
-use super::handle::{Command, Request};
+use super::handle::{Command, Request, Setup};
 use super::{Committed, Desk, Error, Observer, Runner};
 use crate::engine::{Input, Reply};
 use crate::event::{JobId, RunId};
@@ -20,6 +21,8 @@ use crate::plan::PhaseId;
 /// How often a runner with work out looks for what other processes have decided about it.
 const POLL: Duration = Duration::from_millis(50);
 const LARGEST_BATCH: usize = 1024;
+/// After a long stop, requests are still served between the timers that fell due.
+const MOST_TIMERS_AT_ONCE: usize = 128;
 const IDLE_RUNS_IN_MEMORY: usize = 64;
 
 pub(super) struct Supervisor {
@@ -37,6 +40,8 @@ pub(super) struct Supervisor {
     /// The store's generation when other processes' commits were last looked for.
     generation: Option<i64>,
     is_winding_down: bool,
+    /// It looks after every run, so one that cannot be read must not stop it.
+    is_keeping: bool,
     /// For each outermost run, how many runs at or inside it are busy.
     busy: HashMap<RunId, usize>,
     resting: HashMap<Option<RunId>, Vec<oneshot::Sender<()>>>,
@@ -79,6 +84,7 @@ impl Supervisor {
             timers: BTreeSet::new(),
             generation: None,
             is_winding_down: false,
+            is_keeping: false,
             busy: HashMap::new(),
             resting: HashMap::new(),
         }
@@ -92,7 +98,7 @@ impl Supervisor {
                 biased;
                 () = &mut alarm, if !self.followed.is_empty() => {
                     self.look_around();
-                    alarm.as_mut().reset(Instant::now() + self.pause());
+                    alarm.as_mut().reset(Instant::now() + self.pause().max(Duration::from_millis(1)));
                 }
                 Some(ended) = self.tasks.join_next_with_id() => self.job_ended(ended),
                 count = inbox.recv_many(&mut batch, LARGEST_BATCH) => match count {
@@ -114,6 +120,13 @@ impl Supervisor {
             match command {
                 Command::Request(request) => requests.push(request),
                 Command::Rest(run, answer) => rests.push((run, answer)),
+                Command::Keep(wakes) => self.keep(wakes),
+                Command::Reconfigure(setup, answer) => {
+                    let Setup { workspace, library, keys, holders } = *setup;
+                    self.desk.reconfigure(&workspace, library, keys);
+                    self.holders = Arc::new(holders);
+                    let _ = answer.send(());
+                }
                 Command::WindDown => self.is_winding_down = true,
                 Command::Stop(answer) => stopping.push(answer),
             }
@@ -121,8 +134,20 @@ impl Supervisor {
         self.commit(requests);
         for (run, answer) in rests {
             let root = run.map(|run| self.followed.get(&run).map_or(run, |followed| followed.root));
-            self.resting.entry(root).or_default().push(answer);
+            let waiters = self.resting.entry(root).or_default();
+            waiters.retain(|waiter| !waiter.is_closed());
+            waiters.push(answer);
             self.release(root);
+        }
+    }
+
+    fn keep(&mut self, wakes: Vec<(RunId, Timestamp)>) {
+        self.is_keeping = true;
+        for (run, wake) in wakes {
+            if let Entry::Vacant(unknown) = self.followed.entry(run) {
+                unknown.insert(Followed { root: run, jobs: 0, wake: Some(wake), is_busy: false, is_closed: false });
+                self.timers.insert((wake, run));
+            }
         }
     }
 
@@ -150,7 +175,7 @@ impl Supervisor {
                 followed.wake.map(|wake| self.timers.remove(&(wake, run.run)));
                 self.timers.extend(run.wake.map(|wake| (wake, run.run)));
             }
-            (followed.wake, followed.is_closed) = (run.wake, run.is_closed);
+            (followed.root, followed.wake, followed.is_closed) = (run.root, run.wake, run.is_closed);
         }
         sends.into_iter().for_each(|work| self.give(work));
         // Runs that became busy are counted before any that came to rest can release a waiter.
@@ -255,13 +280,15 @@ impl Supervisor {
         if self.is_winding_down {
             self.timers.retain(|(_, run)| self.followed.get(run).is_some_and(|run| run.is_busy));
         }
-        let due: Vec<_> = self.timers.iter().take_while(|(wake, _)| *wake <= now).map(|&(_, run)| run).collect();
+        let due = self.timers.iter().take_while(|(wake, _)| *wake <= now).take(MOST_TIMERS_AT_ONCE);
+        let due: Vec<_> = due.map(|&(_, run)| run).collect();
         let generation = self.desk.store.generation().ok();
         let is_behind = std::mem::replace(&mut self.generation, generation) != generation;
         if due.is_empty() && !is_behind {
             return;
         }
-        let busy = self.followed.iter().filter(|(_, run)| is_behind && run.is_busy).map(|(&run, _)| run);
+        let busy = is_behind.then_some(&self.followed).into_iter().flatten();
+        let busy = busy.filter(|(_, run)| run.is_busy).map(|(&run, _)| run);
         let runs: Vec<_> = due.into_iter().chain(busy).collect();
         let jobs: Vec<_> = self.recalls.iter().map(|(&(run, job), &(phase, _))| Out { run, phase, job }).collect();
         let looked = self.transact(|desk| {
@@ -273,6 +300,14 @@ impl Supervisor {
             }
             Ok(())
         });
-        self.stop_on(looked);
+        match looked {
+            Err(error @ Error::Broken { run, .. }) if self.is_keeping => {
+                tracing::error!(%run, %error, "a run was left as it is");
+                self.recalls.retain(|&(of, _), _| of != run);
+                let wake = self.followed.get_mut(&run).and_then(|followed| followed.wake.take());
+                wake.map(|wake| self.timers.remove(&(wake, run)));
+            }
+            looked => self.stop_on(looked),
+        }
     }
 }

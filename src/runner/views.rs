@@ -73,8 +73,8 @@ pub struct Waiting {
 }
 
 /// An ask's id as people see it: the asking run's id, a dot, and the ask's number within that run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct AskRef {
     /// `None` when only the number was given.
     pub run: Option<RunId>,
@@ -91,6 +91,14 @@ impl fmt::Display for AskRef {
 impl From<AskRef> for String {
     fn from(ask: AskRef) -> Self {
         ask.to_string()
+    }
+}
+
+impl TryFrom<String> for AskRef {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
     }
 }
 

@@ -1,7 +1,9 @@
 //! Where runs are kept: a SQLite database, a folder of pieces, and the leases of live runners.
 
+mod credentials;
 mod keys;
 mod lease;
+mod lists;
 mod pieces;
 mod rows;
 
@@ -12,12 +14,16 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode};
 
+pub use credentials::{Credential, CredentialKind};
 pub use keys::Keys;
 pub use lease::Lease;
+pub use lists::{EventId, Filter, Listed, ListedAsk, Party, Sight};
 pub use pieces::Pieces;
-pub use rows::{Listed, ListedAsk, RunRow, Standing};
+pub use rows::{RunRow, Standing};
 
-const FORMAT: i32 = 1;
+/// Each takes a store from one format to the next.
+const MIGRATIONS: [&str; 1] = [include_str!("service.sql")];
+const FORMAT: usize = 1 + MIGRATIONS.len();
 /// Every commit is synced. A longer log between checkpoints writes the busiest pages back less often.
 const SETTINGS: &str =
     "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -8000";
@@ -31,7 +37,7 @@ pub enum Error {
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: std::io::Error },
     #[error("the runs here were stored by a newer aproc (format {0}; this one reads {FORMAT})")]
-    Newer(i32),
+    Newer(usize),
 }
 
 fn hint(error: &rusqlite::Error) -> &'static str {
@@ -65,7 +71,7 @@ impl Store {
         let store = Self { db: Connection::open(folder.join("runs.db"))? };
         store.db.busy_timeout(LONGEST_WAIT_FOR_A_WRITER)?;
         store.db.execute_batch(SETTINGS)?;
-        match store.db.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        match store.db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize {
             0 => {
                 fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).map_err(at(folder))?;
                 fs::write(folder.join(".gitignore"), "*\n").map_err(at(folder))?;
@@ -75,9 +81,10 @@ impl Store {
                 turn.sync_all().and_then(|()| File::open(&parent)?.sync_all()).map_err(at(folder))?;
             }
             FORMAT => {}
+            older @ ..FORMAT => store.migrate("", older)?,
             newer => return Err(Error::Newer(newer)),
         }
-        store.db.set_prepared_statement_cache_capacity(32);
+        store.db.set_prepared_statement_cache_capacity(64);
         Ok(store)
     }
 
@@ -97,7 +104,14 @@ impl Store {
         let guards: String =
             APPEND_ONLY.into_iter().flat_map(|table| [(table, "update"), (table, "delete")]).map(guard).collect();
         let schema = include_str!("schema.sql");
-        Ok(self.db.execute_batch(&format!("BEGIN; {schema} {guards} PRAGMA user_version = {FORMAT}; COMMIT"))?)
+        self.migrate(&format!("{schema} {guards}"), 1)
+    }
+
+    fn migrate(&self, first: &str, from: usize) -> Result<(), Error> {
+        let steps = MIGRATIONS[from - 1..].concat();
+        Ok(self
+            .db
+            .execute_batch(&format!("BEGIN IMMEDIATE; {first} {steps} PRAGMA user_version = {FORMAT}; COMMIT"))?)
     }
 
     /// Starts a transaction that may write, waiting for any other to end. Returns a number that

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Store};
 use crate::digest::Digest;
-use crate::engine::OpenAsk;
-use crate::event::{AskId, AskKind, RunId, spelling};
+use crate::event::{RunId, spelling};
 use crate::record::{Head, Record};
 
 /// Snapshots are only a short cut through replay, so each build trusts its own alone.
@@ -37,23 +36,8 @@ pub struct RunRow<'a> {
     pub head: Head,
 }
 
-pub struct Listed {
-    pub id: RunId,
-    pub process: String,
-    pub started: Timestamp,
-    pub standing: Standing,
-    pub wake: Option<Timestamp>,
-}
-
-pub struct ListedAsk {
-    pub ask: AskId,
-    pub person: String,
-    pub phase: Option<String>,
-    pub kind: AskKind,
-}
-
 /// A variant stored by its spelling.
-struct Spelt<T>(T);
+pub(super) struct Spelt<T>(pub T);
 
 impl<T: serde::de::DeserializeOwned> FromSql for Spelt<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
@@ -61,21 +45,21 @@ impl<T: serde::de::DeserializeOwned> FromSql for Spelt<T> {
     }
 }
 
-fn time(micros: i64) -> Timestamp {
+pub(super) fn time(micros: i64) -> Timestamp {
     Timestamp::from_microsecond(micros).unwrap_or(Timestamp::MAX)
 }
 
-fn bytes(row: &Row<'_>) -> rusqlite::Result<Vec<u8>> {
+pub(super) fn bytes(row: &Row<'_>) -> rusqlite::Result<Vec<u8>> {
     Ok(row.get_ref(0)?.as_bytes().unwrap_or_default().to_vec())
 }
 
 impl Store {
-    fn execute(&self, sql: &str, params: impl Params) -> Result<(), Error> {
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<(), Error> {
         self.db.prepare_cached(sql)?.execute(params)?;
         Ok(())
     }
 
-    fn one<T>(
+    pub(super) fn one<T>(
         &self,
         sql: &str,
         params: impl Params,
@@ -84,7 +68,7 @@ impl Store {
         Ok(self.db.prepare_cached(sql)?.query_row(params, read).optional()?)
     }
 
-    fn all<T>(
+    pub(super) fn all<T>(
         &self,
         sql: &str,
         params: impl Params,
@@ -130,22 +114,6 @@ impl Store {
         self.all("SELECT id FROM runs WHERE follows = ? ORDER BY id", [run.0], |row| row.get(0).map(RunId))
     }
 
-    /// The latest runs, newest first.
-    pub fn runs(&self, most: u32, open_only: bool) -> Result<Vec<Listed>, Error> {
-        let sql = "SELECT id, process, started, standing, wake FROM runs
-                   WHERE NOT ? OR standing IN ('working', 'waiting', 'queued') ORDER BY id DESC LIMIT ?";
-        self.all(sql, params![open_only, most], |row| {
-            let (started, wake) = (time(row.get(2)?), row.get::<_, Option<_>>(4)?.map(time));
-            Ok(Listed {
-                id: RunId(row.get(0)?),
-                process: row.get(1)?,
-                started,
-                standing: row.get::<_, Spelt<_>>(3)?.0,
-                wake,
-            })
-        })
-    }
-
     /// Fails if the run already has an event of that number.
     pub fn append(&self, run: RunId, seq: u32, line: &str) -> Result<(), Error> {
         self.execute("INSERT INTO events (run, seq, body) VALUES (?, ?, ?)", params![run.0, seq, line])
@@ -163,30 +131,6 @@ impl Store {
     pub fn lines_with_pieces(&self, mut visit: impl FnMut(RunId, &[u8])) -> Result<(), Error> {
         let sql = "SELECT body, run FROM events WHERE instr(body, '\"pieces\":')";
         self.all(sql, [], |row| row.get(1).and_then(|run| bytes(row).map(|line| visit(RunId(run), &line)))).map(drop)
-    }
-
-    pub fn set_ask(&self, run: RunId, ask: AskId, open: Option<(Option<&str>, &OpenAsk)>) -> Result<(), Error> {
-        self.execute("DELETE FROM asks WHERE run = ? AND ask = ?", params![run.0, ask.0])?;
-        let Some((phase, open)) = open else { return Ok(()) };
-        let (kind, since) = (spelling(&open.ask.kind), open.since.as_microsecond());
-        let insert = |person: &str| {
-            self.execute(
-                "INSERT INTO asks VALUES (?, ?, ?, ?, ?, ?)",
-                params![run.0, ask.0, person, phase, kind, since],
-            )
-        };
-        open.ask.on.names.iter().try_for_each(|person| insert(person))
-    }
-
-    pub fn asks(&self, run: RunId) -> Result<Vec<ListedAsk>, Error> {
-        self.all("SELECT ask, person, phase, kind FROM asks WHERE run = ?", [run.0], |row| {
-            Ok(ListedAsk {
-                ask: AskId(row.get(0)?),
-                person: row.get(1)?,
-                phase: row.get(2)?,
-                kind: row.get::<_, Spelt<_>>(3)?.0,
-            })
-        })
     }
 
     pub fn put_snapshot(&self, run: RunId, body: &str) -> Result<(), Error> {
@@ -211,5 +155,23 @@ impl Store {
 
     pub fn log(&self, run: RunId) -> Result<Vec<Vec<u8>>, Error> {
         self.all("SELECT body FROM log WHERE run = ? ORDER BY id", [run.0], bytes)
+    }
+
+    /// The digest of the request that came with an idempotency key, and what it came to.
+    pub fn request(&self, sender: &str, key: &str) -> Result<Option<(Digest, String)>, Error> {
+        let sql = "SELECT request, answer FROM requests WHERE sender = ? AND key = ?";
+        self.one(sql, [sender, key], |row| Ok((Digest(row.get(0)?), row.get(1)?)))
+    }
+
+    pub fn put_request(&self, sender: &str, key: &str, request: Digest, answer: &str) -> Result<(), Error> {
+        self.execute("INSERT INTO requests VALUES (?, ?, ?, ?)", params![sender, key, request.0, answer])
+    }
+
+    pub fn memo(&self, name: &str) -> Result<Option<String>, Error> {
+        self.one("SELECT body FROM memos WHERE name = ?", [name], |row| row.get(0))
+    }
+
+    pub fn put_memo(&self, name: &str, body: &str) -> Result<(), Error> {
+        self.execute("INSERT OR REPLACE INTO memos VALUES (?, ?)", [name, body])
     }
 }

@@ -1,6 +1,6 @@
 //! Documents that are ready to run, and finding one by its id.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,37 +65,68 @@ impl Document {
     }
 }
 
-/// The documents under a folder. It is read when a run first needs one.
+/// The documents under a folder. It is read when a run first needs one, unless it was read whole.
+#[derive(Clone)]
 pub struct Library {
-    folder: PathBuf,
-    found: HashMap<String, Vec<Arc<Document>>>,
+    /// `None` once every document has been read.
+    unread: Option<PathBuf>,
+    found: BTreeMap<String, Vec<Arc<Document>>>,
+}
+
+/// The documents among `paths` whose text holds `wanted`, the highest version first.
+fn read_among(paths: Vec<PathBuf>, wanted: &str) -> Vec<Arc<Document>> {
+    let paths = paths.into_iter().filter(|path| FileKind::of(path) != FileKind::Test);
+    let texts =
+        paths.filter_map(|path| Some((files::read_text(&path).ok().filter(|text| text.contains(wanted))?, path)));
+    let mut found: Vec<_> = texts.map(|(text, path)| Arc::new(Document::of(&path, &text))).collect();
+    found.sort_by_key(|document| std::cmp::Reverse(document.version.unwrap_or(u32::MAX)));
+    found
 }
 
 impl Library {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, found: HashMap::new() }
+        Self { unread: Some(folder), found: BTreeMap::new() }
+    }
+
+    /// Every document with an id among `paths`.
+    pub fn whole(paths: Vec<PathBuf>) -> Self {
+        let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for document in read_among(paths, "PROCESS:").into_iter().filter(|found| Path::new(&found.id) != found.path) {
+            found.entry(document.id.clone()).or_default().push(document);
+        }
+        Self { unread: None, found }
+    }
+
+    /// The ids that have been read, in order.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.found.keys().map(String::as_str)
     }
 
     /// Every document with that id, the highest version first.
     pub fn versions(&mut self, id: &str) -> &[Arc<Document>] {
-        self.found.entry(id.to_owned()).or_insert_with(|| {
-            let paths = files::walk(&self.folder).0.into_iter().filter(|path| FileKind::of(path) != FileKind::Test);
-            let texts =
-                paths.filter_map(|path| Some((files::read_text(&path).ok().filter(|text| text.contains(id))?, path)));
-            let mut found: Vec<_> = texts
-                .map(|(text, path)| Document::of(&path, &text))
-                .filter(|document| document.id == id)
-                .map(Arc::new)
-                .collect();
-            found.sort_by_key(|document| std::cmp::Reverse(document.version.unwrap_or(u32::MAX)));
-            found
-        })
+        if let Some(folder) = self.unread.as_ref().filter(|_| !self.found.contains_key(id)) {
+            let mut found = read_among(files::walk(folder).0, id);
+            found.retain(|document| document.id == id);
+            self.found.insert(id.to_owned(), found);
+        }
+        self.known(id)
+    }
+
+    /// The same, among what has been read.
+    pub fn known(&self, id: &str) -> &[Arc<Document>] {
+        self.found.get(id).map_or(&[], Vec::as_slice)
     }
 
     /// The version in effect. One with errors is not passed over for an older one, since that would
     /// run what its owner has replaced.
     pub fn effective(&mut self, id: &str, today: Date) -> Result<Arc<Document>, String> {
-        let versions = self.versions(id);
+        self.versions(id);
+        self.known_effective(id, today)
+    }
+
+    /// The same, among what has been read.
+    pub fn known_effective(&self, id: &str, today: Date) -> Result<Arc<Document>, String> {
+        let versions = self.known(id);
         let mut begun = versions
             .iter()
             .filter(|document| !document.process.as_ref().is_ok_and(|process| process.plan.effective > today));

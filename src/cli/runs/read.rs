@@ -15,7 +15,7 @@ use crate::event::{Fact, RunId, spelling};
 use crate::record::{Head, quoted};
 use crate::report::{json, printable};
 use crate::runner::{Desk, Error, Flaw, LogEntry, Summary, Verified, verify_folder};
-use crate::store::at;
+use crate::store::{Filter, at};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -65,7 +65,9 @@ pub fn status(args: &StatusArgs) -> Result<Exit, Failure> {
 
 fn list(args: &StatusArgs, workspace: &Workspace) -> Result<Exit, Failure> {
     let mut runs = match existing_desk(workspace)? {
-        Some(mut desk) => desk.inspect(|desk| desk.summaries(args.limit.saturating_add(1), args.open))?,
+        Some(mut desk) => desk.inspect(|desk| {
+            desk.summaries(&Filter { most: args.limit.saturating_add(1), open_only: args.open, ..Filter::default() })
+        })?,
         None => Vec::new(),
     };
     let more = runs.len() > args.limit as usize;
