@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
+use super::acp::Acp;
 use super::{Command, Holder, Jobs};
 use crate::store::Pieces;
 use crate::workspace::Backend;
@@ -20,7 +21,7 @@ pub fn holder(backend: &Backend, shared: &Shared) -> Option<Arc<dyn Holder>> {
     let (jobs, pieces, slots) = (shared.jobs.clone(), shared.pieces.clone(), shared.slots.clone());
     match backend {
         Backend::Command(program) => Some(Arc::new(Command { program: program.clone(), jobs, pieces, slots })),
-        Backend::Acp(_) => None,
+        Backend::Acp(program) => Some(Arc::new(Acp(Command { program: program.clone(), jobs, pieces, slots }))),
         Backend::Http(_) | Backend::A2a(_) | Backend::Model(_) => None,
     }
 }

@@ -2,11 +2,13 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::fs::{CWD, Mode, OFlags, mkfifoat, open};
 use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
 
 use super::Work;
 use super::message::WorkMessage;
@@ -15,9 +17,15 @@ use crate::plan::PhaseId;
 use crate::store::Pieces;
 
 const INPUT: &str = "job/work.txt";
-/// Named pipes. Files would be emptied each time the holder wrote to `/dev/stdout`.
-const OUTPUTS: [&str; 2] = ["stdout", "stderr"];
 pub const GRACE: Duration = Duration::from_secs(2);
+
+/// Named pipes. Files would be emptied each time the holder wrote to `/dev/stdout`.
+#[derive(Clone, Copy)]
+pub enum Pipe {
+    Input,
+    Output,
+    Error,
+}
 
 /// The folder of all jobs.
 #[derive(Clone)]
@@ -57,8 +65,8 @@ impl JobFolder {
         self.0.join("job")
     }
 
-    /// Lays out the job, and returns its three streams.
-    pub(super) fn prepare(&self, work: &Work, pieces: &Pieces) -> io::Result<[File; 3]> {
+    /// Lays out the job.
+    pub(super) fn prepare<'a>(&self, work: &'a Work, pieces: &Pieces) -> io::Result<WorkMessage<'a>> {
         let given = self.given();
         let message = WorkMessage::of(work, &given);
         fs::create_dir_all(given.join("out"))?;
@@ -68,19 +76,38 @@ impl JobFolder {
         message.words().try_for_each(|(name, words)| fs::write(given.join("words").join(name), words + "\n"))?;
         fs::write(given.join("work.json"), serde_json::to_vec_pretty(&message)?)?;
         fs::write(self.0.join("agent"), &*work.job.to)?;
-        fs::write(self.0.join(INPUT), message.text(&given))?;
-        let input = File::open(self.0.join(INPUT))?;
-        input.lock()?;
-        // Open for reading too, so that a holder is not killed for printing once its runner has died.
-        let [output, error] = self.outputs().map(|path| {
-            mkfifoat(CWD, &path, Mode::RUSR | Mode::WUSR)?;
-            File::options().read(true).write(true).open(path)
-        });
-        Ok([input, output?, error?])
+        Ok(message)
     }
 
-    pub(super) fn outputs(&self) -> [PathBuf; 2] {
-        OUTPUTS.map(|name| self.0.join(name))
+    /// Standard input that holds `text` and no more.
+    pub(super) fn locked_input(&self, text: &str) -> io::Result<File> {
+        fs::write(self.0.join(INPUT), text)?;
+        let input = File::open(self.0.join(INPUT))?;
+        input.lock().map(|()| input)
+    }
+
+    /// Standard input that the runner goes on writing to. It ends if the runner dies.
+    pub(super) fn open_input(&self) -> io::Result<(OwnedFd, Sender)> {
+        let path = self.make(Pipe::Input)?;
+        let input = OpenOptions::new().open_receiver(&path)?;
+        let sender = OpenOptions::new().open_sender(&path)?;
+        Ok((input.into_blocking_fd()?, sender))
+    }
+
+    /// The holder's end is open for reading too, so that it is not killed for printing once its runner has died.
+    pub(super) fn output(&self, pipe: Pipe) -> io::Result<(File, Receiver)> {
+        let path = self.make(pipe)?;
+        Ok((File::options().read(true).write(true).open(&path)?, OpenOptions::new().open_receiver(&path)?))
+    }
+
+    fn make(&self, pipe: Pipe) -> io::Result<PathBuf> {
+        let path = self.pipes()[pipe as usize].clone();
+        mkfifoat(CWD, &path, Mode::RUSR | Mode::WUSR)?;
+        Ok(path)
+    }
+
+    fn pipes(&self) -> [PathBuf; 3] {
+        ["stdin", "stdout", "stderr"].map(|name| self.0.join(name))
     }
 
     pub(super) fn note_group(&self, group: Pid) -> io::Result<()> {
@@ -100,7 +127,7 @@ impl JobFolder {
         let has_reader =
             |pipe: &PathBuf| open(pipe, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).is_ok();
         File::open(self.0.join(INPUT)).is_ok_and(|input| input.try_lock_shared().is_err())
-            || self.outputs().iter().any(has_reader)
+            || self.pipes().iter().any(has_reader)
     }
 
     /// Ends the holder, if it is still at work: politely, and then not.
@@ -124,7 +151,7 @@ impl JobFolder {
         if !delivered && fs::read_dir(self.given().join("out")).is_ok_and(|mut made| made.next().is_some()) {
             let _ = fs::rename(self.given().join("out"), self.0.join("undelivered"));
             let _ = fs::remove_dir_all(self.given());
-            return self.outputs().iter().for_each(|pipe| _ = fs::remove_file(pipe));
+            return self.pipes().iter().for_each(|pipe| _ = fs::remove_file(pipe));
         }
         self.remove();
     }

@@ -1,5 +1,6 @@
 //! Holders: whatever does the work of a phase. Each kind of agent implements one trait.
 
+pub mod acp;
 mod build;
 mod command;
 mod convert;
@@ -9,6 +10,7 @@ mod inputs;
 mod line;
 mod message;
 mod output;
+mod process;
 mod reply;
 pub mod spoken;
 mod work;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write as _};
 use std::path::Path;
 
-use tokio::net::unix::pipe::{OpenOptions, Receiver};
+use tokio::net::unix::pipe::Receiver;
 
 use crate::message::{MOST_WORDS, remove_credentials};
 
@@ -18,10 +18,6 @@ pub struct Output {
     /// All that came before `bytes`, if that is wanted.
     pub earlier: Option<File>,
     length: u64,
-}
-
-pub fn listen(pipe: &Path) -> io::Result<Receiver> {
-    OpenOptions::new().open_receiver(pipe)
 }
 
 impl Output {

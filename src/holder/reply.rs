@@ -51,7 +51,7 @@ impl JobFolder {
     }
 
     /// The files in `out/`. A link could lead anywhere, so none is followed.
-    fn made(&self, pieces: &Pieces) -> Result<Vec<Piece>, Unread> {
+    pub(super) fn made(&self, pieces: &Pieces) -> Result<Vec<Piece>, Unread> {
         let out = self.given().join("out");
         let (mut files, mut paths) = (Vec::new(), Vec::from_iter(out.exists().then(|| out.clone())));
         while let Some(path) = paths.pop() {

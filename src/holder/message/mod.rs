@@ -9,6 +9,8 @@ use reqwest::Url;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use text::quote;
+
 use super::{Built, Work};
 use crate::engine::{Handed, NoteKind};
 use crate::event::{Content, Passage, Piece, RunId, Shelf, Signature};

@@ -9,7 +9,7 @@ use crate::event::{PieceName, Signature, slug};
 use crate::holder::spoken::HOW_TO_REPLY;
 
 /// Other people's words stand behind a bar, so that none can pass for the runner's own.
-fn quote(f: &mut impl fmt::Write, words: &str) -> fmt::Result {
+pub fn quote(f: &mut impl fmt::Write, words: &str) -> fmt::Result {
     words.lines().try_for_each(|line| writeln!(f, "  > {line}"))
 }
 
@@ -66,7 +66,7 @@ impl WorkMessage<'_> {
         text + HOW_TO_REPLY
     }
 
-    fn description(&self) -> String {
+    pub fn description(&self) -> String {
         let mut text = String::new();
         let _ = self
             .write_task(&mut text)
