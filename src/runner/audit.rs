@@ -29,7 +29,7 @@ pub enum LogEntry {
     Purged { at: Timestamp, by: Sender },
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Verified {
     pub run: RunId,
     pub head: Head,

@@ -18,6 +18,7 @@ mod stats;
 mod status;
 mod supervisor;
 mod views;
+pub mod wording;
 
 pub use audit::{Audit, LogEntry, Verified};
 pub use begun::{Begun, Once};

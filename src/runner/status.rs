@@ -41,7 +41,7 @@ impl Desk {
             let view = |id| PhaseView {
                 name: run.process.plan[id].name.clone(),
                 level: run.level(id),
-                state: stage_in_words(&run[id].stage),
+                state: stage_in_words(&run[id].stage).into(),
             };
             status.phases = run.process.plan.ids().map(view).collect();
         }

@@ -1,18 +1,19 @@
 //! A run as users and scripts are told of it. These types are protocol, and are not stored.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::event::{AskId, AskKind, Outcome, RunId};
 use crate::money::Money;
 use crate::plan::{Level, Name};
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Status {
     pub run: RunId,
     pub process: String,
@@ -36,11 +37,11 @@ pub struct Status {
     pub open: Vec<String>,
     pub notes: Vec<String>,
     pub not_enforced: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub phases: Vec<PhaseView>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RunState {
     Working,
@@ -51,7 +52,7 @@ pub enum RunState {
     Refused,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Waiting {
     /// `None` when only time is awaited.
     pub ask: Option<AskRef>,
@@ -73,8 +74,8 @@ pub struct Waiting {
 }
 
 /// An ask's id as people see it: the asking run's id, a dot, and the ask's number within that run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct AskRef {
     /// `None` when only the number was given.
     pub run: Option<RunId>,
@@ -116,7 +117,7 @@ impl FromStr for AskRef {
 }
 
 /// A run in a list, read from the store's tables with no replay.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Summary {
     pub run: RunId,
     pub process: String,
@@ -128,7 +129,7 @@ pub struct Summary {
     pub waiting: Vec<SummaryAsk>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct SummaryAsk {
     pub ask: AskRef,
     pub phase: Option<String>,
@@ -137,7 +138,7 @@ pub struct SummaryAsk {
     pub what: AskKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WaitingFor {
     Time,
@@ -145,7 +146,7 @@ pub enum WaitingFor {
     Ask(AskKind),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChoiceView {
     pub say: String,
     pub effect: String,
@@ -153,14 +154,14 @@ pub struct ChoiceView {
     pub command: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MaterialView {
     pub label: String,
     pub words: String,
     pub pieces: Vec<PieceView>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PieceView {
     pub name: String,
     pub size: u64,
@@ -168,16 +169,16 @@ pub struct PieceView {
     pub path: PathBuf,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Working {
     pub phase: String,
     pub holder: Name,
     pub since: Timestamp,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct PhaseView {
     pub name: Name,
     pub level: Level,
-    pub state: &'static str,
+    pub state: Cow<'static, str>,
 }

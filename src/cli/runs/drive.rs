@@ -17,7 +17,7 @@ use crate::event::{Fact, RunId, Sender};
 use crate::holder::Holders;
 use crate::record::{self, Commitment};
 use crate::report::json;
-use crate::runner::{Desk, Error, Observer, Receipt, RunState, Runner, Status};
+use crate::runner::{Desk, Error, Observer, Receipt, RunState, Runner, Status, wording};
 use crate::workspace::Workspace;
 
 /// How often `--wait` looks for what other processes have done.
@@ -174,8 +174,8 @@ fn report(begun: &Begun, status: &Status, as_json: bool) -> Result<Exit, Failure
     match &begun.refused {
         _ if as_json => print(json::to_text(&Both { status, begun })?)?,
         Some(refusal) => print_error(format!("the message was refused: {refusal}")),
-        None if status.state == RunState::Refused => print_error(show::status(status).trim_end()),
-        None => print(begun.text() + &show::status(status))?,
+        None if status.state == RunState::Refused => print_error(wording::status(status).trim_end()),
+        None => print(begun.text() + &wording::status(status))?,
     }
     Ok(if begun.refused.is_some() { Exit::Failed } else { show::exit(status) })
 }

@@ -11,11 +11,10 @@ use rustyline::error::ReadlineError;
 use tokio::sync::oneshot;
 
 use super::drive::Begun;
-use super::show;
 use crate::cli::{print, print_error};
 use crate::engine::Message;
 use crate::event::Sender;
-use crate::runner::{AskRef, Error, Runner, Status};
+use crate::runner::{AskRef, Error, Runner, Status, wording};
 
 const END_BRACKETED_PASTE: &str = "\x1b[?2004l\n";
 
@@ -50,7 +49,7 @@ impl Prompt {
         if self.last_shown.replace(ask) != Some(ask) {
             // What was typed before this ask was shown is no answer to it.
             _ = tcflush(io::stdin(), QueueSelector::IFlush);
-            _ = print(format!("\n{}", show::waiting(waiting, false)));
+            _ = print(format!("\n{}", wording::waiting(waiting, false)));
         }
         self.is_reading = true;
         let line = read_line().await;

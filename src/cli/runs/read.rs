@@ -14,7 +14,7 @@ use crate::cli::{Exit, Failure, print};
 use crate::event::{Fact, RunId, spelling};
 use crate::record::{Head, quoted};
 use crate::report::{json, printable};
-use crate::runner::{Desk, Error, Flaw, LogEntry, Summary, Verified, verify_folder};
+use crate::runner::{Desk, Error, Flaw, LogEntry, Summary, Verified, verify_folder, wording};
 use crate::store::{Filter, at};
 use crate::workspace::Workspace;
 
@@ -59,7 +59,7 @@ pub fn status(args: &StatusArgs) -> Result<Exit, Failure> {
     let (mut status, _) =
         desk_for(&workspace, run)?.transact(Timestamp::now, |desk| desk.full_status(run)).map_err(failure)?;
     show::add_commands(&mut status, &workspace);
-    print(if args.json { json::to_text(&status)? } else { show::status(&status) })?;
+    print(if args.json { json::to_text(&status)? } else { wording::status(&status) })?;
     Ok(show::exit(&status))
 }
 
