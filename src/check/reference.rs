@@ -82,8 +82,8 @@ fn numbers(document: &Document<'_>, findings: &mut Findings) {
         }
     };
     chosen(fixed_time(&document.header.bounded_by), "a deadline", "<days>");
-    for &cadence in &document.header.watch_cadences {
-        chosen(Some(cadence), "a cadence", "<cadence>");
+    for cadence in &document.header.watch_cadences {
+        chosen(Some(cadence.words), "a cadence", "<cadence>");
     }
     for Phase { by, not_before, every, cap, after, .. } in document.work() {
         chosen(fixed_time(by), "a deadline", "<days>");

@@ -1,6 +1,7 @@
 //! Deadlines, embargoes and time-outs.
 
 use jiff::civil::{self, Weekday};
+use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan};
 
 use super::asks::Question;
@@ -177,22 +178,25 @@ impl Turn<'_> {
         text.parse().ok().or_else(|| Some(self.instant(text.parse().ok()?))).map(Moment::Instant)
     }
 
-    /// Days and longer follow the calendar, so they keep their time of day across a clock change.
     pub(super) fn shifted(&self, time: Timestamp, by: Duration) -> Timestamp {
-        let local = time.to_zoned_datetime(self.world.directory.settings.time_zone.clone());
-        let count = i64::from(by.count);
-        let span = match by.unit {
-            Unit::Seconds => Span::new().try_seconds(count),
-            Unit::Minutes => Span::new().try_minutes(count),
-            Unit::Hours => Span::new().try_hours(count),
-            Unit::Days => Span::new().try_days(count),
-            Unit::WorkingDays => Span::new().try_days(calendar_days(local.date(), count)),
-            Unit::Weeks => Span::new().try_weeks(count),
-            Unit::Months => Span::new().try_months(count),
-        };
-        let limit = if count < 0 { Timestamp::MIN } else { Timestamp::MAX };
-        span.and_then(|span| local.checked_add(span)).map_or(limit, |later| later.timestamp())
+        shifted(&self.world.directory.settings.time_zone, time, by.count.into(), by.unit)
     }
+}
+
+/// Days and longer follow the calendar, so they keep their time of day across a clock change.
+pub fn shifted(zone: &TimeZone, time: Timestamp, count: i64, unit: Unit) -> Timestamp {
+    let local = time.to_zoned_datetime(zone.clone());
+    let span = match unit {
+        Unit::Seconds => Span::new().try_seconds(count),
+        Unit::Minutes => Span::new().try_minutes(count),
+        Unit::Hours => Span::new().try_hours(count),
+        Unit::Days => Span::new().try_days(count),
+        Unit::WorkingDays => Span::new().try_days(calendar_days(local.date(), count)),
+        Unit::Weeks => Span::new().try_weeks(count),
+        Unit::Months => Span::new().try_months(count),
+    };
+    let limit = if count < 0 { Timestamp::MIN } else { Timestamp::MAX };
+    span.and_then(|span| local.checked_add(span)).map_or(limit, |later| later.timestamp())
 }
 
 pub fn counts_back(when: &When) -> bool {

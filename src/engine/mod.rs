@@ -39,6 +39,7 @@ use jiff::Timestamp;
 
 pub use crate::plan::role_key;
 pub use asks::Material;
+pub use clock::shifted;
 pub use directory::{Agent, Directory, Holder, Settings};
 pub use messages::{Heard, Message};
 pub use process::{Along, Process};

@@ -45,6 +45,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
             items: self.items(&fields),
             watches: self.under_trigger(Key::Watch).collect(),
             watch_cadences: if fields.damaged { Vec::new() } else { self.watch_cadences() },
+            watches_need_each_other: watch::any_joined_by_and(&self.tree.header),
             concurrency: fields.get(Key::Concurrency),
             goal: fields.get(Key::Goal),
             example: fields.get(Key::Example),

@@ -64,7 +64,10 @@ pub struct Header<'s> {
     pub watches: Vec<Text<'s>>,
     /// The value of each `every=` among them.
     #[serde(skip)]
-    pub watch_cadences: Vec<Text<'s>>,
+    pub watch_cadences: Vec<Cadence<'s>>,
+    /// An `and` joins two of them, so that none is known to start a run alone.
+    #[serde(skip)]
+    pub watches_need_each_other: bool,
     /// Read by [`Header::concurrency`].
     #[serde(skip)]
     pub concurrency: Option<Text<'s>>,

@@ -1,6 +1,6 @@
 //! The `watch:` lines under the trigger.
 
-use super::{Lowering, opening};
+use super::{Cadence, Lowering, opening};
 use crate::diagnostic::Rule;
 use crate::diagnostic::wording::nearest;
 use crate::syntax::settings::{Setting, parse_watch};
@@ -12,7 +12,7 @@ const SHAPE: &str = "write `watch: record=… system=… change=…`, or `watch:
 
 impl<'s> Lowering<'s, '_> {
     /// Checks each line and its joining word, and gives the value of each `every=`.
-    pub(super) fn watch_cadences(&mut self) -> Vec<Text<'s>> {
+    pub(super) fn watch_cadences(&mut self) -> Vec<Cadence<'s>> {
         let header = &self.tree.header;
         let (mut cadences, mut is_first) = (Vec::new(), true);
         for (index, (field, value)) in values(header).enumerate() {
@@ -25,7 +25,7 @@ impl<'s> Lowering<'s, '_> {
                     .help("write `and watch:` if both must happen, or `or watch:` if either starts a run");
             }
             match parse_watch(value, &self.tree.blanks, |word| nearest(word, &NAMES, |name| name).is_some()) {
-                Ok(settings) => cadences.extend(self.watch(value, &settings)),
+                Ok(settings) => cadences.extend(self.watch(value, &settings).map(|every| self.cadence(every))),
                 Err(_) if self.tree.blanks.starting_at(value.start) == Some(value.span()) => {}
                 Err(place) => {
                     self.findings
@@ -70,6 +70,11 @@ pub(super) fn values<'s, 'a>(header: &'a [Field<'s>]) -> impl Iterator<Item = (&
         let word = is_before_watch.then(|| joining_word(field.value)).flatten();
         (field, word.map_or(field.value, |word| field.value.before(word.start)))
     })
+}
+
+pub(super) fn any_joined_by_and(header: &[Field<'_>]) -> bool {
+    let later = header.iter().enumerate().filter(|(_, field)| field.key == Some(Key::Watch)).skip(1);
+    later.filter_map(|(index, _)| joining_word(header[index - 1].value)).any(|word| word.says("and"))
 }
 
 fn joining_word(value: Text<'_>) -> Option<Text<'_>> {

@@ -89,6 +89,8 @@ fn a_watch_names_an_event_or_a_clock() {
         "concurrency:",
         &[
             ("  watch: every=first Monday", CLEAN),
+            ("  watch: every=0 days", &["bad-time"]),
+            ("  watch: every=3 dyas", &["bad-time"]),
             ("  watch: change=paid record=bill\n    system=the ledger", CLEAN),
             ("  watch: record = bill, system = the ledger, change = paid", CLEAN),
             ("  watch: record=bill system=https://x.example/?a=b change=status=closed and total >= 5", CLEAN),
