@@ -104,12 +104,21 @@ impl Run {
             }
             Fact::Sent(job) => {
                 state.sends = job.job.0;
+                phase.map(|id| state.unsteered.remove(&self.process.plan[id].name));
                 self.effects.extend(phase.map(|phase| Effect::Send { phase, job: job.job }));
                 if let Some(price) = job.price.as_ref().filter(|_| !job.agreed) {
                     state.purse.charge(price);
                     self.effects.push(Effect::Spent(price.clone()));
                 }
             }
+            Fact::Offered { occasion } => state.offers = *occasion,
+            Fact::ReadingBack { job, .. } => self.effects.extend(phase.map(|phase| Effect::Send { phase, job: *job })),
+            Fact::JobBegun { job, epoch } => {
+                let is_taken_over =
+                    |id: &PhaseId| state.phases[id.index()].job().is_some_and(|out| out.epoch != *epoch);
+                self.effects.extend(phase.filter(is_taken_over).map(|phase| Effect::Send { phase, job: *job }));
+            }
+            Fact::SteerUnheard { .. } => state.unsteered.extend(phase.map(|id| self.process.plan[id].name.clone())),
             Fact::Asked(ask) => {
                 state.asks = ask.ask.0;
                 state.gate_asked |= ask.kind == AskKind::Approval;

@@ -12,8 +12,14 @@ use crate::plan::{Level, Name};
 impl PhaseState {
     /// Takes in a fact, and returns the new stage if it has one.
     pub(super) fn after(&mut self, fact: &Fact, at: Timestamp, level: Level) -> Option<Stage> {
+        if self.follow_job(fact, at) {
+            return None;
+        }
         match fact {
-            Fact::Asked(ask) => return Some(Stage::Asking(OpenAsk { ask: ask.clone(), since: at })),
+            Fact::Asked(ask) => {
+                self.pass.requested = false;
+                return Some(Stage::Asking(OpenAsk { ask: ask.clone(), since: at }));
+            }
             Fact::AskMoved { on, .. } => {
                 if let Stage::Asking(open) = &mut self.stage {
                     Arc::make_mut(&mut open.ask).on = on.clone();
@@ -38,11 +44,13 @@ impl PhaseState {
                     self.way_in = CallWhen::InTurn;
                 }
             }
+            Fact::Offered { occasion } => return Some(Stage::Offered { occasion: *occasion }),
+            Fact::Requested { .. } => self.pass.requested = true,
             Fact::Sent(job) => {
                 self.costly = job.outside || job.price.is_some();
-                self.pass.in_doubt = !job.repeatable;
+                (self.pass.in_doubt, self.pass.requested) = (!job.repeatable, false);
                 self.pass.notes.iter_mut().for_each(|note| note.sent = true);
-                return Some(Stage::Working { job: job.clone(), inner: None });
+                return Some(Stage::Working { job: job.clone(), inner: None, out: Box::default() });
             }
             Fact::Delivered { kind: DeliveryKind::Draft, content, .. } => {
                 self.draft = Some(self.draft.take().unwrap_or_default().overlaid(content));
@@ -52,6 +60,7 @@ impl PhaseState {
             Fact::Delivered { by, content, .. } => self.deliver(by, content),
             Fact::Questioned { by, conflict, content, .. } => {
                 (self.round, self.pass.in_doubt) = (self.round + 1, false);
+                self.pass.earlier = self.out().and_then(|out| Some((by.clone(), out.handle.clone()?)));
                 self.note(NoteKind::Question, content.clone());
                 self.pass.pause =
                     Some(Pause::Question { by: by.clone(), conflict: *conflict, content: content.clone() });
@@ -73,7 +82,7 @@ impl PhaseState {
             Fact::Unfinished(failure) => {
                 self.round += u32::from(matches!(failure.fault, Fault::ModelOutput | Fault::Rejected));
                 (self.pass.failure, self.pass.offered) = (Some(failure.clone()), Vec::new());
-                self.pass.in_doubt = failure.doubt;
+                (self.pass.in_doubt, self.pass.requested) = (failure.doubt, false);
             }
             Fact::HandedOver { taker, now } => {
                 self.pass.offered.extend(now.then(|| taker.clone()));
@@ -190,6 +199,7 @@ impl PhaseState {
                 _ => self.note(NoteKind::Answer, content.clone()),
             },
             Answer::No | Answer::Changes | Answer::Reject | Answer::Skip | Answer::Instruction => {}
+            Answer::Allow | Answer::Deny => {}
         }
     }
 
@@ -209,7 +219,7 @@ impl PhaseState {
     }
 
     fn end_turn(&mut self) {
-        self.pass.in_doubt = false;
+        (self.pass.in_doubt, self.pass.earlier) = (false, None);
         self.round += 1;
         (self.pass.retries, self.pass.infrastructure_retries) = (0, 0);
         self.pass.notes.retain(|note| !note.sent);

@@ -24,6 +24,7 @@ pub enum Question {
     Failure,
     End,
     Goal,
+    Permission(String),
 }
 
 impl Question {
@@ -39,6 +40,7 @@ impl Question {
             Self::Failure => AskKind::Failure,
             Self::End => AskKind::End,
             Self::Goal => AskKind::Goal,
+            Self::Permission(_) => AskKind::Permission,
         }
     }
 }
@@ -65,13 +67,20 @@ impl Run {
             format!("{} later trigger(s) joined after a gate was asked, and are in the record only", state.joined_late)
         });
         let budget = state.start.unheeded_budget.as_ref().filter(|_| state.purse.budget.is_none()).map(unheeded);
-        of_phases.chain(budget).chain(bound).chain(joined).chain(state.moved_versions.iter().cloned())
+        let unsteered = state.unsteered.iter().map(|name| {
+            format!("{name}: its holder's turn ended before a steer reached it; the steer leads any next turn")
+        });
+        of_phases.chain(unsteered).chain(budget).chain(bound).chain(joined).chain(state.moved_versions.iter().cloned())
     }
 
     /// What comes with the ask that is open at a phase.
     pub fn materials<'a>(&'a self, id: PhaseId) -> Vec<Material<'a>> {
         let (state, pass, start) = (&self[id], &self[id].pass, &self.state.start);
         let mut shown = Vec::new();
+        if state.job().is_some() {
+            // A request for permission says all there is to decide.
+            return shown;
+        }
         let mut show = |label: String, words: &'a str, pieces: &'a [Piece]| {
             shown.extend((!words.is_empty() || !pieces.is_empty()).then_some(Material { label, words, pieces }));
         };
@@ -117,6 +126,7 @@ impl Turn<'_> {
         let people = match question {
             Question::Approval(people) | Question::Work(people) => Some(people.clone()),
             Question::Budget { .. } => self.roles().payer(),
+            Question::Permission(_) => self.permitters(),
             _ => self.roles().owner(),
         };
         // A run that needs nobody may have no owner, and its instructor can still send again or stop.
@@ -157,6 +167,10 @@ impl Turn<'_> {
             Question::Budget { agent, price } => {
                 let left = self.purse().left().map_or("the run has no budget".into(), |left| format!("{left} is left"));
                 format!("{agent} charges {price} for {name}, and {left}")
+            }
+            Question::Permission(what) => {
+                let holder = self.run[id].job().map_or("its holder", |job| &job.to);
+                format!("At {name}, {holder} asks for permission: {what}")
             }
             Question::Condition => format!("Should {name} be entered? The document says after: {}", plan[id].after),
             Question::Arrival(handoff) => {

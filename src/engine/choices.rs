@@ -46,6 +46,10 @@ impl Turn<'_> {
                     self.run.process.plan[id].waits.iter().flat_map(|wait| self.edge_choices(wait.phase, id, None));
                 [choice("enter", "starts it"), choice("skip", self.skip_effect(id))].into_iter().chain(before).collect()
             }
+            Question::Permission(_) => vec![
+                choice("allow", "lets the holder do it this once, and passes no gate"),
+                choice("deny", "tells the holder no, and lets it go on"),
+            ],
             Question::Arrival(_) => vec![choice("arrived: WORDS", "records what arrived, and lets the phase start")],
             Question::Moment(moment) => vec![choice(format!("set {moment}: DATE"), "holds the phase until its time")],
             Question::Pause => match &self.run[id].pass.pause {

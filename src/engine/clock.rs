@@ -81,10 +81,8 @@ impl Turn<'_> {
                     }
                 }
                 Stage::Resting => self.attend(id),
-                Stage::Working { job, .. } if job.timeout.is_some_and(|timeout| timeout <= now) => {
-                    let waited =
-                        job.timeout.map(|timeout| timeout.duration_since(self.run[id].since)).unwrap_or_default();
-                    self.receive(id, job.job, Reply::timed_out(&job.to, waited));
+                Stage::Working { job, .. } if self.run[id].alarm().is_some_and(|timeout| timeout <= now) => {
+                    self.receive(id, job.job, Reply::timed_out(&job.to, self.run[id].time_allowed()));
                 }
                 _ => {}
             }

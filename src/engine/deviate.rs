@@ -29,6 +29,7 @@ impl Turn<'_> {
         }
         let why = self.reason(said, edge, &route);
         for &source in &route.sources {
+            self.drop_permission(source);
             if self.run[source].ask().is_some_and(|open| self.roles().is_among(said.by, &open.ask.on)) {
                 let answer = if self.is_with_its_person(source) { Answer::Changes } else { Answer::Instruction };
                 self.answered(said, Some(source), answer);

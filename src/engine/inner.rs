@@ -55,8 +55,8 @@ impl Run {
                 ..content.overlaid(reason)
             };
         }
-        let (account, test_case) = (Some(start.account.clone()), start.test_case.clone());
-        let trigger = Trigger { content, carried, account, test_case, ..Trigger::new(start.by.clone()) };
+        let (account, test_case, driver) = (Some(start.account.clone()), start.test_case.clone(), start.driver.clone());
+        let trigger = Trigger { content, carried, account, test_case, driver, ..Trigger::new(start.by.clone()) };
         let mut inner_start = trigger.describe(inner, nonce, Some(link), &mut refusals);
         // A cast by phase names a phase of this document only.
         let names_a_role = |role: &str| {

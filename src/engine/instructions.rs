@@ -96,17 +96,19 @@ impl Turn<'_> {
     pub(super) fn steer(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
         self.require_owner(said.by)?;
         let is_interrupted = |id: PhaseId| self.run[id].pass.pause == Some(Pause::Interrupted);
-        let is_retrying =
-            |id: PhaseId| matches!(self.run[id].stage, Stage::Held { .. }) && self.run[id].pass.entered.is_some();
-        let id = self
-            .target(said, "with an agent", |id| self.agent_is_working(id) || is_interrupted(id) || is_retrying(id))?;
+        let is_next = |id: PhaseId| {
+            matches!(self.run[id].stage, Stage::Held { .. } | Stage::Offered { .. })
+                && self.run[id].pass.entered.is_some()
+        };
+        let id =
+            self.target(said, "with an agent", |id| self.agent_is_working(id) || is_interrupted(id) || is_next(id))?;
         let (interrupted, working) = (is_interrupted(id), self.agent_is_working(id));
         self.emit(id, Fact::Steered { by: said.by.clone(), content: said.content.clone() });
         if interrupted {
             self.carry_on(said, id);
         }
-        let late =
-            "this will lead the holder's next turn, if it has one; `interrupt` and `send again` start that turn now";
+        let late = "a holder that listens hears this now; otherwise it will lead the holder's next turn, if it has one, \
+             and `interrupt` and `send again` start that turn now";
         Ok(if working { Heard::Noted(late.into()) } else { Heard::Done })
     }
 
@@ -117,6 +119,7 @@ impl Turn<'_> {
     pub(super) fn interrupt(&mut self, said: &Said<'_>) -> Result<Heard, Refusal> {
         self.require_owner(said.by)?;
         let id = self.target(said, "with an agent", |id| self.agent_is_working(id))?;
+        self.drop_permission(id);
         self.emit(id, Fact::Interrupted { by: said.by.clone() });
         Ok(Heard::Done)
     }
@@ -184,7 +187,8 @@ impl Turn<'_> {
             |id: PhaseId| self.run[id].asks(AskKind::Failure) || self.run[id].pass.pause == Some(Pause::Interrupted);
         let id = self.target(said, "unfinished or interrupted", has_stopped)?;
         let needs_owner = self.run[id].pass.failure.as_ref().is_some_and(|failure| {
-            failure.fault == Fault::Rejected || (failure.doubt && matches!(failure.fault, Fault::Lost | Fault::Timeout))
+            failure.fault == Fault::Rejected
+                || (failure.doubt && failure.fault.hides_outcome() && failure.fault != Fault::Crashed)
         });
         let owner = (needs_owner && self.roles().owner().is_some()).then(|| self.require_owner(said.by)).transpose()?;
         self.require_current(said, id)?;

@@ -81,6 +81,9 @@ impl Turn<'_> {
             return Err("that message takes no attachments".into());
         }
         match parsed.verb {
+            Verb::Yes | Verb::No if said.phase.is_some_and(|id| self.run[id].asks(AskKind::Permission)) => {
+                Err("that is a holder's request for permission, and no gate: say `allow` or `deny`".into())
+            }
             Verb::Yes | Verb::No if said.phase.is_none() && self.asks_goal() => {
                 self.answer_goal(&said, parsed.verb == Verb::Yes)
             }
@@ -100,6 +103,8 @@ impl Turn<'_> {
             Verb::Event => self.report_event(&said),
             Verb::End => self.end(&said),
             Verb::Set { moment } => self.set_moment(&said, &moment),
+            Verb::Allow => self.answer_permission(&said, Answer::Allow),
+            Verb::Deny => self.answer_permission(&said, Answer::Deny),
             Verb::Steer => self.steer(&said),
             Verb::Interrupt => self.interrupt(&said),
             Verb::Budget(budget) => self.set_budget(&said, budget),
@@ -172,7 +177,8 @@ impl Turn<'_> {
     /// Refuses an answer that may have been meant for an earlier ask at the same phase.
     pub(super) fn require_current(&self, said: &Said<'_>, id: PhaseId) -> Result<(), Refusal> {
         let Some(OpenAsk { ask, since }) = self.run[id].ask().filter(|_| said.ask.is_none()) else { return Ok(()) };
-        if self.run[id].withdrawn_asks.contains(&ask.kind) || *since > said.written {
+        let has_changed = self.run[id].withdrawn_asks.contains(&ask.kind) || *since > said.written;
+        if has_changed && ask.kind != AskKind::Permission {
             let name = &self.run.process.plan[id].name;
             return Err(format!("what {name} asks has changed: read ask {0}, and answer it with `--ask {0}`", ask.ask));
         }

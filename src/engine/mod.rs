@@ -14,12 +14,14 @@ mod clock;
 mod detour;
 mod deviate;
 mod directory;
+mod driven;
 mod edges;
 mod entry;
 mod failure;
 mod handoff;
 mod inner;
 mod instructions;
+mod line;
 mod link;
 mod messages;
 mod process;
@@ -41,6 +43,7 @@ pub use crate::plan::role_key;
 pub use asks::Material;
 pub use clock::shifted;
 pub use directory::{Agent, Directory, Holder, Settings};
+pub use line::{Out, Signal};
 pub use messages::{Heard, Message};
 pub use process::{Along, Process};
 pub use replies::Reply;
@@ -82,6 +85,17 @@ pub enum Input {
         job: JobId,
         reply: Reply,
     },
+    Signal {
+        phase: PhaseId,
+        job: JobId,
+        signal: Signal,
+    },
+    /// The runner that had the job has gone.
+    Lost {
+        phase: PhaseId,
+        job: JobId,
+        cause: String,
+    },
     Prepared {
         phase: PhaseId,
         job: JobId,
@@ -105,6 +119,7 @@ pub enum Input {
 /// What must be done once a turn's events are committed, or with them when it concerns another run.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
+    /// Gives a job to its holder. A job that is given again replaces whatever this runner is doing for it.
     Send {
         phase: PhaseId,
         job: JobId,
@@ -149,6 +164,8 @@ impl<'a> Turn<'a> {
                 self.emit(None, Fact::Joined { by, content, handed, parent });
             }
             Input::Reply { phase, job, reply } => self.receive(phase, job, reply),
+            Input::Signal { phase, job, signal } => self.take_signal(phase, job, signal),
+            Input::Lost { phase, job, cause } => self.recover(phase, job, cause),
             Input::Prepared { phase, job, note } => self.emit(phase, Fact::Prepared { job, note }),
             Input::InnerStarted { phase, job, inner, version, joined } => {
                 self.emit(phase, Fact::InnerStarted { job, inner, version, joined });

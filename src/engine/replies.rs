@@ -19,7 +19,12 @@ pub enum Reply {
         words: String,
         retry: Option<Fault>,
     },
-    /// The holder never replied. After a crash, a time-out or a lost runner the work may have been done.
+    /// The work certainly never reached the agent, so any agent may be tried again.
+    NotTaken {
+        fault: Fault,
+        cause: String,
+    },
+    /// The holder never replied. Unless the fault lies in its input, its setting or the storage, the work may have been done.
     Failed {
         fault: Fault,
         cause: String,
@@ -41,6 +46,13 @@ impl Reply {
     }
 }
 
+impl Fault {
+    /// After it, nobody here knows whether the work was done.
+    pub(super) fn hides_outcome(self) -> bool {
+        matches!(self, Self::Crashed | Self::Timeout | Self::Lost | Self::Network | Self::ModelService)
+    }
+}
+
 impl Turn<'_> {
     pub(super) fn receive(&mut self, id: PhaseId, job: JobId, reply: Reply) {
         let Some(out) = self.run[id].still_out(job).cloned() else {
@@ -49,6 +61,7 @@ impl Turn<'_> {
             }
             return;
         };
+        let Some(reply) = self.once_read_back(id, &out, reply) else { return };
         let is_inner = matches!(self.run.process.plan[id].form, Form::Process { .. });
         let is_draft = self.run.level(id) == Level::Assisted && !is_inner;
         let (by, late) = (out.to.clone(), self.run[id].pass.deadline == Deadline::Missed);
@@ -83,19 +96,42 @@ impl Turn<'_> {
                 let cause = format!("{by} refused: {words}");
                 self.after_fault(id, &out, retry.unwrap_or(Fault::Refused), cause, retry.is_some())
             }
-            Reply::Failed { fault, cause }
-                if matches!(fault, Fault::Crashed | Fault::Timeout | Fault::Lost | Fault::ModelOutput) =>
-            {
+            Reply::NotTaken { fault, cause } => self.after_fault(id, &out, fault, cause, true),
+            Reply::Failed { fault, cause } if fault.hides_outcome() || fault == Fault::ModelOutput => {
                 self.after_acting(id, &out, fault, cause)
             }
             Reply::Failed { fault, cause } => {
                 self.after_fault(id, &out, fault, cause, fault.is_infrastructure() && out.repeatable)
             }
         };
+        self.drop_permission(id);
+        for words in self.run[id].unheard_steers().map(|steer| steer.words.clone()).collect::<Vec<_>>() {
+            self.emit(id, Fact::SteerUnheard { words });
+        }
         self.emit(id, fact);
         // Closing here lets a deviation in the same turn find the phase closed and its followers not yet started.
         if self.run[id].stage == Stage::Ready {
             self.attend(id);
+        }
+    }
+
+    /// The reply to act on, or `None` while the holder is asked what became of the job. A read-back that learns
+    /// nothing leaves the job with the fault that it had.
+    fn once_read_back(&mut self, id: PhaseId, job: &Job, reply: Reply) -> Option<Reply> {
+        match (self.run[id].out().and_then(|out| out.reading_back.clone()), reply) {
+            (None, Reply::Failed { fault, cause })
+                if fault.hides_outcome() && self.read_back(id, job, fault, &cause) =>
+            {
+                None
+            }
+            (
+                Some((fault, first)),
+                Reply::Failed { fault: second, cause } | Reply::NotTaken { fault: second, cause },
+            ) if second != Fault::ModelOutput => {
+                let cause = if second == Fault::Timeout { "no outcome came in time".into() } else { cause };
+                Some(Reply::Failed { fault, cause: format!("{first}; on reading it back: {cause}") })
+            }
+            (_, reply) => Some(reply),
         }
     }
 

@@ -39,6 +39,9 @@ impl Turn<'_> {
 
     fn still_asked(&self, id: PhaseId) -> Option<Question> {
         let ask = &self.run[id].ask()?.ask;
+        if ask.kind == AskKind::Permission {
+            return self.permitters().map(|_| Question::Permission(String::new()));
+        }
         let Step::Ask(question) = self.step(id) else { return None };
         // These kinds cover several questions, and only the words tell them apart.
         let by_words = matches!(ask.kind, AskKind::Holder | AskKind::Arrival | AskKind::Moment);

@@ -58,6 +58,7 @@ impl Run {
             asks: 0,
             gate_asked: inherited.is_some(),
             sends: inherited.map_or(0, |earlier| earlier.sends),
+            offers: 0,
             purse: start.purse.clone(),
             taken: inherited.map_or_else(|| vec![0; process.plan.edges.len()], |earlier| earlier.taken.clone()),
             detour: None,
@@ -70,6 +71,7 @@ impl Run {
             parents: start.inner.iter().map(|inner| inner.parent.clone()).collect(),
             bound: Deadline::Unknown,
             moved_versions: BTreeSet::new(),
+            unsteered: BTreeSet::new(),
             start,
         };
         Self::restore(id, process, state)
@@ -90,7 +92,7 @@ impl Run {
         let phase = &mut self.state.phases[id.index()];
         let was_resolved = phase.is_resolved();
         let ask = phase.ask().map(|open| open.ask.ask);
-        let job = if let Stage::Working { job, inner } = &phase.stage { Some((job.job, *inner)) } else { None };
+        let job = if let Stage::Working { job, inner, .. } = &phase.stage { Some((job.job, *inner)) } else { None };
         phase.wake().map(|time| self.index.timers.remove(&(time, id)));
         ask.map(|ask| self.index.asks.remove(&ask));
 

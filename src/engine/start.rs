@@ -25,6 +25,8 @@ pub struct Trigger {
     /// The account that pays. The instructor's, if none is named.
     pub account: Option<String>,
     pub test_case: Option<Name>,
+    /// Who must ask before any agent is sent work.
+    pub driver: Option<Name>,
 }
 
 impl Trigger {
@@ -39,6 +41,7 @@ impl Trigger {
             budget: None,
             account: None,
             test_case: None,
+            driver: None,
         }
     }
 
@@ -48,6 +51,12 @@ impl Trigger {
         let casts = self.casts.clone();
         let budget = self.budget.clone();
         let mut start = self.describe(process, nonce, None, &mut refusals);
+        if let Some(driver) = &mut start.driver {
+            if world.directory.named(driver).is_none() {
+                refusals.push(format!("the driver `{driver}` is no person or agent of the workspace"));
+            }
+            *driver = world.directory.spelling(driver);
+        }
         // One owner among several who must all agree does not speak for them.
         let roles = Roles { process, start: &start, directory: world.directory };
         let by_owner =
@@ -93,6 +102,7 @@ impl Trigger {
             nonce,
             not_enforced: not_enforced(plan),
             test_case: self.test_case,
+            driver: self.driver,
             inner,
             follows: None,
         }
@@ -273,11 +283,14 @@ impl Admission {
 }
 
 /// An outer phase takes the joined run's result for its own. So that run must still be able to show its
-/// gates what is handed in, and must run no phase above the outer phase's level.
+/// gates what is handed in, and must run no phase above the outer phase's level. No trigger
+/// changes who drives it by joining.
 fn can_join(start: &Start, rival: &Run) -> bool {
     let plan = &rival.process.plan;
     let within_cap = || plan.ids().all(|id| rival.level(id) <= capped(plan[id].level, start));
-    start.follows.is_none() && (start.inner.is_none() || (!rival.state.gate_asked && within_cap()))
+    start.follows.is_none()
+        && start.driver == rival.state.start.driver
+        && (start.inner.is_none() || (!rival.state.gate_asked && within_cap()))
 }
 
 impl Turn<'_> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Out;
 use crate::event::{
     Ask, AskKind, Call, CallWhen, Cast, Close, Content, Delivery, Detour, Failure, Job, JobId, Moment, Parent, RunId,
     Signature, Start,
@@ -26,6 +27,7 @@ pub struct State {
     pub asks: u32,
     pub gate_asked: bool,
     pub sends: u32,
+    pub offers: u32,
     pub purse: Purse,
     /// How often each edge was taken.
     pub taken: Vec<u32>,
@@ -45,6 +47,8 @@ pub struct State {
     pub bound: Deadline,
     /// A line for each inner run whose version is not the one that its phase cites.
     pub moved_versions: BTreeSet<String>,
+    /// The phases whose last turn ended before a steer reached its holder.
+    pub unsteered: BTreeSet<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,9 +84,14 @@ pub enum Stage {
         why: String,
     },
     Asking(OpenAsk),
+    /// It waits for the run's driver to ask for it.
+    Offered {
+        occasion: u32,
+    },
     Working {
         job: Job,
         inner: Option<RunId>,
+        out: Box<Out>,
     },
     HandedOver {
         taker: Name,
@@ -139,6 +148,10 @@ pub struct Pass {
     /// Who made `last`, once it is ready to be approved or handed on.
     pub delivered_by: Option<Name>,
     pub drafted: bool,
+    /// The driver has asked for its next send.
+    pub requested: bool,
+    /// The agent whose question ended the last turn, and the handle that it kept.
+    pub earlier: Option<(Name, String)>,
     pub retries: u32,
     pub infrastructure_retries: u32,
     pub failure: Option<Failure>,
@@ -198,8 +211,11 @@ pub enum Pause {
 
 impl PhaseState {
     pub fn is_open(&self) -> bool {
-        use Stage::{Asking, HandedOver, Held, Ready, Resting, Working};
-        matches!(self.stage, Ready | Held { .. } | Asking(_) | Working { .. } | HandedOver { .. } | Resting)
+        use Stage::{Asking, HandedOver, Held, Offered, Ready, Resting, Working};
+        matches!(
+            self.stage,
+            Ready | Held { .. } | Asking(_) | Offered { .. } | Working { .. } | HandedOver { .. } | Resting
+        )
     }
 
     /// It will never deliver, and nothing that waits on it may start.
@@ -227,7 +243,11 @@ impl PhaseState {
     }
 
     pub fn ask(&self) -> Option<&OpenAsk> {
-        if let Stage::Asking(open) = &self.stage { Some(open) } else { None }
+        match &self.stage {
+            Stage::Asking(open) => Some(open),
+            Stage::Working { out, .. } => out.permission.as_ref(),
+            _ => None,
+        }
     }
 
     pub fn asks(&self, kind: AskKind) -> bool {
@@ -255,7 +275,7 @@ impl PhaseState {
     pub fn alarm(&self) -> Option<Timestamp> {
         match &self.stage {
             Stage::Held { until, .. } => Some(*until),
-            Stage::Working { job, .. } => job.timeout,
+            Stage::Working { job, out, .. } => job.timeout.filter(|_| out.paused_since().is_none()),
             Stage::Resting => self.pass.next_tick,
             _ => None,
         }

@@ -143,6 +143,9 @@ impl Turn<'_> {
         if let Some(price) = agent.price.as_ref().filter(|price| !agent.agreed && !self.purse().covers(price)) {
             return Step::Ask(Question::Budget { agent: name, price: price.clone() });
         }
+        if let Some(offer) = self.offer(id) {
+            return offer;
+        }
         let after = |wait| self.world.now.saturating_add(wait).unwrap_or(Timestamp::MAX);
         let by_default = || self.run[id].pass.deadline.due().unwrap_or(Timestamp::MIN).max(after(DEFAULT_TIMEOUT));
         self.send(id, name, |job| Job {

@@ -43,6 +43,8 @@ pub enum AskKind {
     Moment,
     End,
     Goal,
+    /// A working holder asks whether it may do something. It is no gate.
+    Permission,
 }
 
 /// One message that answers an ask, and what it will do.
@@ -82,6 +84,8 @@ pub enum Answer {
     Reject,
     Enter,
     Skip,
+    Allow,
+    Deny,
     /// Words for the holder or the gate's person who asked.
     Reply,
     /// The event that follows says what was decided.

@@ -26,6 +26,14 @@ pub struct Job {
     pub repeatable: bool,
 }
 
+/// A phase of a driven run that waits to be sent. Occasions count a run's offers from 1, so none comes twice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Offer {
+    pub phase: Name,
+    pub occasion: u32,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum DeliveryKind {

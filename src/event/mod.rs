@@ -21,7 +21,7 @@ pub use close::{Close, Kept, KeptAs, Left, Open, Outcome};
 pub use content::{BadPieceName, Content, Delivery, Passage, Piece, PieceName, Shelf, slug};
 pub use course::{Absence, Call, CallWhen, Detour, DetourEnding, Deviation, Direction};
 pub use ids::{BadRunId, Epoch, JobId, RunId};
-pub use job::{DeliveryKind, Failure, Fault, Job};
+pub use job::{DeliveryKind, Failure, Fault, Job, Offer};
 pub use sender::{CredentialId, Identified, Sender};
 pub use start::{Carried, Cast, Inherited, Inner, Origin, Parent, Start};
 
@@ -141,7 +141,46 @@ pub enum Fact {
         by: Sender,
         cast: Cast,
     },
+    /// In a driven run, the phase has work for an agent and waits for the driver to ask for it.
+    Offered {
+        occasion: u32,
+    },
+    Requested {
+        by: Sender,
+        occasion: u32,
+    },
     Sent(Job),
+    /// The job waits for a slot, and its time-out stands still. Unless it has `started`, none of it has been done.
+    JobQueued {
+        job: JobId,
+        started: bool,
+    },
+    /// A queued job goes on, under this runner.
+    JobBegun {
+        job: JobId,
+        epoch: Epoch,
+    },
+    /// What the holder needs to read the job's outcome back.
+    HandleKept {
+        job: JobId,
+        handle: String,
+    },
+    /// The job went wrong, and this runner asks its holder what became of it.
+    ReadingBack {
+        job: JobId,
+        epoch: Epoch,
+        timeout: Timestamp,
+        fault: Fault,
+        cause: String,
+    },
+    /// The oldest steer that the holder had not been given has reached it.
+    SteerHeard {
+        job: JobId,
+    },
+    /// The holder's turn ended before this steer reached it.
+    SteerUnheard {
+        words: String,
+    },
     /// What was done to build the holder's inputs, or why it could not be.
     Prepared {
         job: JobId,

@@ -37,6 +37,9 @@ pub struct Start {
     /// The test case that a test run follows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test_case: Option<Name>,
+    /// Who must ask before any agent is sent work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inner: Option<Inner>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

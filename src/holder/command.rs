@@ -3,11 +3,9 @@
 use std::io;
 use std::path::Path;
 use std::pin::pin;
-use std::sync::Arc;
 
 use rustix::process::getpgrp;
 use tokio::net::unix::pipe::Receiver;
-use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
 use super::folder::{JobFolder, Pipe};
@@ -25,18 +23,16 @@ pub struct Command {
     pub program: Program,
     pub jobs: Jobs,
     pub pieces: Pieces,
-    /// Shared by all of a runner's commands.
-    pub slots: Arc<Semaphore>,
 }
 
 impl Holder for Command {
     fn work(&self, work: Work, mut recall: Recall) -> Turn<'_> {
         Box::pin(async move {
-            let _slot = tokio::select! {
+            tokio::select! {
                 biased;
                 () = recall.fired() => return recalled(),
-                slot = async { self.outlast_earlier_jobs(&work).await; self.slots.acquire().await } => slot,
-            };
+                () = self.outlast_earlier_jobs(&work) => {}
+            }
             self.run(work, recall).await.unwrap_or_else(|reply| reply)
         })
     }
@@ -55,10 +51,10 @@ impl Command {
     }
 
     async fn run(&self, work: Work, mut recall: Recall) -> Result<Reply, Reply> {
-        let agent = work.job.to.clone();
+        let (agent, mut errors) = (work.job.to.clone(), Output::shown_on(work.line.clone()));
         let Launched { mut child, group, folder, complaining, talk: printing } =
             self.launch(work, &recall, Self::streams).await?;
-        let (mut printed, mut errors) = (Output::default(), Output::default());
+        let mut printed = Output::default();
         let exited = async {
             let status = {
                 let mut gathering = pin!(async {

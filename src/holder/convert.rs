@@ -111,6 +111,8 @@ impl Holders {
             notes: Vec::new(),
             previous: None,
             built: Vec::new(),
+            line: work.line.for_errand(),
+            earlier: None,
             ..work.clone()
         };
         let reply = self.give(converting, recall.clone()).await;
@@ -120,7 +122,7 @@ impl Holders {
                 remove_credentials(&mut content.words);
                 Ok(content)
             }
-            Reply::Failed { cause, .. } => Err(cause),
+            Reply::Failed { cause, .. } | Reply::NotTaken { cause, .. } => Err(cause),
             Reply::Refused { words, .. }
             | Reply::Question(Content { words, .. })
             | Reply::Conflict(Content { words, .. }) => Err(format!("{name} said: {words}")),

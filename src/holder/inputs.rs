@@ -12,6 +12,9 @@ impl Holders {
     /// Applies the `convert` and `map` lines that lead into a phase. Returns a note on each for the
     /// record, and the work, or the failure if a conversion could not be made.
     pub async fn prepare(&self, mut work: Work, recall: &Recall) -> (Vec<String>, Result<Work, Reply>) {
+        if work.read_back.is_some() {
+            return (Vec::new(), Ok(work));
+        }
         let (process, phase, mut notes) = (work.process.clone(), work.phase_id, Vec::new());
         for mapping in process.plan.mappings.iter().filter(|mapping| mapping.to == phase) {
             let steps: String = mapping.via.iter().map(|via| format!(", via {}/{}", via.agent, via.offering)).collect();

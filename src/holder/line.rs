@@ -16,27 +16,52 @@ pub trait Exchange: Send + Sync {
     fn steered(&self) -> Awaited<'_, ()>;
     fn permit(&self, what: String) -> Awaited<'_, bool>;
     fn keep(&self, handle: String) -> Awaited<'_, ()>;
+
+    /// The job has to wait for a slot.
+    fn queued(&self) -> Awaited<'_, ()> {
+        Box::pin(async {})
+    }
+
+    /// It has one now. Returns whether it is still wanted.
+    fn dequeued(&self) -> Awaited<'_, bool> {
+        Box::pin(async { true })
+    }
+
+    /// A holder is about to be given the work.
+    fn starts(&self) {}
 }
 
 /// The holder's end. Where nobody listens, as in a test run, it does nothing and refuses every permission.
 #[derive(Clone, Default)]
-pub struct Line(Option<Arc<dyn Exchange>>);
+pub struct Line {
+    pub(super) exchange: Option<Arc<dyn Exchange>>,
+    is_errand: bool,
+}
 
 impl Line {
     pub fn to(exchange: Arc<dyn Exchange>) -> Self {
-        Self(Some(exchange))
+        Self { exchange: Some(exchange), is_errand: false }
+    }
+
+    /// An errand is not the job: it takes none of the job's steers, and its outcome is not the job's to read back.
+    pub(super) fn for_errand(&self) -> Self {
+        Self { is_errand: true, ..self.clone() }
+    }
+
+    fn of_job(&self) -> Option<&Arc<dyn Exchange>> {
+        self.exchange.as_ref().filter(|_| !self.is_errand)
     }
 
     /// More text for those who watch the run, cut anywhere. Credentials are removed, and it is never recorded.
     pub fn progress(&self, text: &str) {
-        if let Some(exchange) = &self.0 {
+        if let Some(exchange) = &self.exchange {
             exchange.progress(text);
         }
     }
 
     /// The owner's next `steer:`, each given once. It never comes if there is none, and is safe to cancel.
     pub async fn steer(&self) -> Content {
-        match &self.0 {
+        match self.of_job() {
             Some(exchange) => exchange.steer().await,
             None => pending().await,
         }
@@ -44,15 +69,15 @@ impl Line {
 
     /// The oldest steer that was taken and not yet confirmed has reached the agent, and will not lead its next turn.
     pub async fn steered(&self) {
-        if let Some(exchange) = &self.0 {
+        if let Some(exchange) = self.of_job() {
             exchange.steered().await;
         }
     }
 
     /// Asks the run's owner whether the agent may do something, and waits. It is `false` if the job ends first.
-    /// Several calls at once are put to the owner one after another.
+    /// Several calls at once are put to the owner one after another, and dropping one withdraws its ask.
     pub async fn permit(&self, what: String) -> bool {
-        match &self.0 {
+        match &self.exchange {
             Some(exchange) => exchange.permit(what).await,
             None => false,
         }
@@ -60,7 +85,7 @@ impl Line {
 
     /// Commits what [`super::Holder::read_back`] will need. It goes in the record, so it must be no secret.
     pub async fn keep(&self, handle: String) {
-        if let Some(exchange) = &self.0 {
+        if let Some(exchange) = self.of_job() {
             exchange.keep(handle).await;
         }
     }

@@ -12,17 +12,20 @@ mod message;
 mod output;
 mod process;
 mod reply;
+mod slots;
 pub mod spoken;
 mod work;
 
 use std::collections::HashMap;
 use std::future::Future;
 use std::path::Path;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::time::Duration;
 
+use jiff::Timestamp;
 use reqwest::Url;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 pub use command::{Command, enclosing_job};
 pub use folder::Jobs;
@@ -34,6 +37,9 @@ use crate::event::{Fault, JobId, RunId};
 use crate::plan::{Name, PhaseId};
 use crate::store::Pieces;
 use crate::workspace::Workspace;
+
+/// A wait for a slot that is shorter than this, and than a hundredth of the job's time, is not worth recording.
+const SHORT_WAIT: Duration = Duration::from_millis(250);
 
 pub type Turn<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
 
@@ -56,17 +62,22 @@ pub trait Holder: Send + Sync {
 
 /// Fires when a job is withdrawn or timed out, or its runner stops.
 #[derive(Clone)]
-pub struct Recall(watch::Receiver<()>);
+pub struct Recall(watch::Receiver<bool>);
 
 impl Recall {
-    /// Dropping the first half fires the second.
-    pub fn pair() -> (watch::Sender<()>, Self) {
-        let (keep, recall) = watch::channel(());
+    /// Dropping the first half fires the second, for good unless it has sent `true`.
+    pub fn pair() -> (watch::Sender<bool>, Self) {
+        let (keep, recall) = watch::channel(false);
         (keep, Self(recall))
     }
 
     pub fn has_fired(&self) -> bool {
         self.0.has_changed().is_err()
+    }
+
+    /// The job is over, so its work should be cancelled wherever it is. Otherwise it may yet be read back.
+    pub fn is_for_good(&self) -> bool {
+        self.has_fired() && !*self.0.borrow()
     }
 
     pub async fn fired(&mut self) {
@@ -106,18 +117,30 @@ pub struct Holders {
     jobs: Jobs,
     pieces: Pieces,
     fetchable: Vec<Url>,
+    slots: slots::Slots,
 }
 
 impl Holders {
     /// The workspace's holders, with their jobs and pieces under `state_folder`.
     pub fn of(workspace: &Workspace, state_folder: &Path) -> Self {
         let (jobs, pieces) = (Jobs::new(state_folder), Pieces::new(state_folder));
-        let slots = Arc::new(Semaphore::new(workspace.max_jobs));
-        let shared = build::Shared { jobs: jobs.clone(), pieces: pieces.clone(), slots };
+        let shared = build::Shared { jobs: jobs.clone(), pieces: pieces.clone() };
         let agents = workspace.agents.iter();
         let by_agent =
             agents.filter_map(|(name, setup)| Some((name.clone(), build::holder(&setup.backend, &shared)?))).collect();
-        Self { by_agent, directory: workspace.directory.clone(), jobs, pieces, fetchable: workspace.fetchable.clone() }
+        Self {
+            by_agent,
+            directory: workspace.directory.clone(),
+            jobs,
+            pieces,
+            fetchable: workspace.fetchable.clone(),
+            slots: slots::Slots::of(workspace),
+        }
+    }
+
+    /// Takes the place of `earlier`, whose jobs go on counting against the bounds.
+    pub fn follow(&mut self, earlier: &Self) {
+        self.slots.follow(&earlier.slots);
     }
 
     pub fn add(&mut self, agent: &str, holder: impl Holder + 'static) {
@@ -133,13 +156,38 @@ impl Holders {
         self.jobs.sweep(run);
     }
 
-    /// Gives the work to its agent's holder. [`Self::prepare`] comes first.
-    pub async fn give(&self, work: Work, recall: Recall) -> Reply {
-        match self.by_agent.get(&work.job.to) {
-            Some(holder) => holder.work(work, recall).await,
-            None => {
-                Reply::Failed { fault: Fault::Setting, cause: format!("the agent {} has nothing to run", work.job.to) }
-            }
+    /// Gives the work to its agent's holder, once there is a slot for it. [`Self::prepare`] comes first.
+    pub async fn give(&self, work: Work, mut recall: Recall) -> Reply {
+        let Some(holder) = self.by_agent.get(&work.job.to) else {
+            let cause = format!("the agent {} has nothing to run", work.job.to);
+            return Reply::Failed { fault: Fault::Setting, cause };
+        };
+        let slots = match self.slots.try_take(&work.job.to) {
+            None => tokio::select! {
+                biased;
+                () = recall.fired() => None,
+                slots = Box::pin(self.queue(&work)) => slots,
+            },
+            free => free,
+        };
+        let Some(_slots) = slots.filter(|_| !recall.has_fired()) else { return recalled() };
+        work.line.exchange.iter().for_each(|exchange| exchange.starts());
+        match work.read_back.clone() {
+            Some(handle) => holder.read_back(work, handle, recall).await,
+            None => holder.work(work, recall).await,
         }
+    }
+
+    /// Waits for a job's slots, with its time-out standing still. `None` if by then it is not wanted.
+    async fn queue(&self, work: &Work) -> Option<slots::Taken<'_>> {
+        let mut taking = pin!(self.slots.take(&work.job.to));
+        let Some(exchange) = &work.line.exchange else { return Some(taking.await) };
+        let left = work.job.timeout.unwrap_or(Timestamp::MAX).duration_since(Timestamp::now());
+        let short = Duration::try_from(left / 100).unwrap_or_default().min(SHORT_WAIT);
+        if let Ok(slots) = tokio::time::timeout(short, &mut taking).await {
+            return Some(slots);
+        }
+        let (slots, ()) = tokio::join!(taking, exchange.queued());
+        exchange.dequeued().await.then_some(slots)
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use tokio::net::unix::pipe::Receiver;
 
+use super::Line;
 use crate::message::{MOST_WORDS, remove_credentials};
 
 const MOST_PRINTED: u64 = 1 << 30;
@@ -18,9 +19,15 @@ pub struct Output {
     /// All that came before `bytes`, if that is wanted.
     pub earlier: Option<File>,
     length: u64,
+    shown_on: Option<(Line, encoding_rs::Decoder)>,
 }
 
 impl Output {
+    /// Output that is also the job's progress.
+    pub fn shown_on(line: Line) -> Self {
+        Self { shown_on: Some((line, encoding_rs::UTF_8.new_decoder())), ..Self::default() }
+    }
+
     /// Reads until every writer has gone. What memory should not hold goes to a file in `spill`, or is dropped.
     pub async fn gather(&mut self, pipe: &Receiver, spill: Option<&Path>) -> io::Result<()> {
         loop {
@@ -57,6 +64,11 @@ impl Output {
             return Err(io::Error::other("it printed more than 1 GiB; large results belong in out/"));
         }
         self.bytes.extend(&chunk[..count]);
+        if let Some((line, decoder)) = &mut self.shown_on {
+            let mut text = String::with_capacity(decoder.max_utf8_buffer_length(count).unwrap_or_default());
+            let _ = decoder.decode_to_string(&chunk[..count], &mut text, false);
+            line.progress(&text);
+        }
         if self.bytes.len() > 3 * MOST_WORDS {
             let old = self.bytes.drain(..2 * MOST_WORDS);
             if let Some(folder) = spill {

@@ -61,8 +61,8 @@ impl Command {
     ) -> Result<Launched<T>, Reply> {
         let (agent, folder) = (work.job.to.clone(), self.jobs.folder(work.run, work.phase_id, work.job.job));
         let mut command = tokio::process::Command::new(self.executable());
-        // With it, the holder could speak as whoever started the runner.
-        command.env_remove("APROC_TOKEN");
+        // With these, the holder could speak to a server as whoever started the runner.
+        command.env_remove("APROC_TOKEN").env_remove("APROC_TOKEN_FILE").env_remove("APROC_SERVER");
         self.program.withheld.iter().for_each(|variable| _ = command.env_remove(variable));
         command
             .args(&self.program.command[1..])

@@ -34,6 +34,10 @@ pub struct Work {
     /// Set when the job is not the phase itself, but one conversion of what the phase is handed.
     pub errand: Option<Errand>,
     pub line: Line,
+    /// The handle that this agent kept in the turn that ended on its question, so that the answer can go on from there.
+    pub earlier: Option<String>,
+    /// Set when the job is not to be done, but read back from this handle.
+    pub read_back: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,12 +61,13 @@ impl Work {
     /// The work of the job that is out at a phase.
     pub fn of(run: &Run, id: PhaseId, budget_left: Option<Money>) -> Option<Self> {
         let (state, level) = (&run[id], run.level(id));
+        let (job, out) = (state.job()?, state.out()?);
         Some(Self {
             run: run.id,
             process: run.process.clone(),
             phase_id: id,
             level,
-            job: state.job()?.clone(),
+            job: job.clone(),
             start: run.state.start.clone(),
             joined: run.state.joined.clone(),
             received: state.pass.inputs.clone(),
@@ -74,6 +79,8 @@ impl Work {
             built: Vec::new(),
             errand: None,
             line: Line::default(),
+            earlier: state.pass.earlier.as_ref().filter(|(by, _)| *by == job.to).map(|(_, handle)| handle.clone()),
+            read_back: out.handle.clone().filter(|_| out.reading_back.is_some()),
         })
     }
 

@@ -15,6 +15,7 @@ static SELF_EVIDENT: LazyLock<Regex> = LazyLock::new(|| {
         | (?:\b|\\[nrt]|_)
           (?<known> sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16}|[A-Z][A-Za-z0-9_-]{12})[A-Za-z0-9_-]*
               | (?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|hf|npm|gsk|shpat|dop_v1)_\w*[A-Za-z0-9]{16}\w*
+              | aproc_[A-Za-z0-9_-]{43}
               | (?:glpat|xox[abeprs]|xapp)-[A-Za-z0-9_-]{10,}
               | (?:AKIA|ASIA)[A-Z0-9]{16}\b
               | (?:AIza|ya29\.|SG\.|pypi-AgE)[A-Za-z0-9_.-]{30,}
@@ -39,7 +40,7 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-fn compile(pattern: &str) -> Regex {
+pub(super) fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).ignore_whitespace(true).build().expect("the pattern is a constant")
 }
 
@@ -137,6 +138,7 @@ mod tests {
         for (before, value, after) in [
             ("use ", format!("sk-proj-{filler}"), " please"),
             ("é ", format!("ghp_{filler}"), ", é"),
+            ("/sign-in/", format!("aproc_{}", &"-a_".repeat(15)[..43]), " today"),
             ("", format!("AKIA{}", "Q7".repeat(8)), "."),
             ("", format!("xoxb-1234567890-{filler}"), ""),
             ("jwt ", format!("eyJ{filler}.{filler}.{filler}"), ""),

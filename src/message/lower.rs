@@ -49,6 +49,8 @@ impl Tree<'_> {
             "arrived" => worded(Verb::Arrived),
             "event" => Ok(Verb::Event),
             "end" => Ok(Verb::End),
+            "allow" => Ok(Verb::Allow),
+            "deny" => Ok(Verb::Deny),
             "steer" => worded(Verb::Steer),
             "interrupt" => Ok(Verb::Interrupt),
             "budget" => text.parse().map(Verb::Budget).map_err(|bad: BadMoney| BadMessage::Amount(bad.to_string())),

@@ -3,6 +3,7 @@
 mod credentials;
 mod lexer;
 mod lower;
+mod sieve;
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all, clippy::wildcard_imports)]
@@ -11,6 +12,7 @@ lalrpop_util::lalrpop_mod!(
 );
 
 pub use credentials::remove_credentials;
+pub use sieve::Sieve;
 
 use crate::money::Money;
 
@@ -42,6 +44,8 @@ pub enum Verb {
     Event,
     End,
     Set { moment: String },
+    Allow,
+    Deny,
     Steer,
     Interrupt,
     Budget(Money),

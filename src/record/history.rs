@@ -1,6 +1,6 @@
 //! What happened in a run, gathered from its events: who held what, for how long and at what price.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -54,8 +54,15 @@ impl History {
     pub fn of(run: RunId, events: &[Event]) -> Self {
         let mut history = Self::default();
         let mut lasting: HashMap<&Name, usize> = HashMap::new();
+        let mut permissions = HashSet::new();
         for Event { at, phase, fact } in events {
             match fact {
+                // The holder keeps the phase while it asks for a permission.
+                Fact::Asked(ask) if ask.kind == AskKind::Permission => {
+                    permissions.insert(ask.ask);
+                    continue;
+                }
+                Fact::Answered { ask, .. } | Fact::AskDropped { ask } if permissions.remove(ask) => continue,
                 Fact::Deviated(deviation) => history.deviations.push(Deviation::clone(deviation)),
                 Fact::Redo { .. } => history.redone += 1,
                 Fact::Missed { due } => history.missed.push((phase.clone(), *due)),

@@ -152,7 +152,17 @@ impl Lines {
             Fact::Deferred => block("DEFERRED").field("why", "something that it needs is being done again"),
             Fact::Entered { level } => block("ENTERED").field("level", level.as_str()),
             Fact::Cast { by: sender, cast } => by("CAST", sender).field("holder", &cast.holder),
+            Fact::Offered { occasion } => block("WAITS FOR THE DRIVER").field("occasion", &occasion.to_string()),
+            Fact::Requested { by: sender, occasion } => {
+                by("REQUESTED", sender).field("occasion", &occasion.to_string())
+            }
             Fact::Sent(job) => sent(block("SENT"), job),
+            Fact::JobQueued { .. } => block("WAITS FOR A SLOT"),
+            Fact::JobBegun { .. } => block("BEGUN"),
+            Fact::HandleKept { handle, .. } => block("TAKEN").field("handle", handle),
+            Fact::ReadingBack { fault, cause, .. } => block("READING BACK").field(&spelling(fault), cause),
+            Fact::SteerHeard { .. } => block("STEER HEARD"),
+            Fact::SteerUnheard { words } => block("STEER NOT HEARD").field("words", words),
             Fact::Prepared { note, .. } => block("PREPARED").field("note", note),
             Fact::Delivered { by, kind, content, late, .. } => block(match kind {
                 DeliveryKind::Work => "DELIVERED",
@@ -262,6 +272,7 @@ impl Lines {
         block
             .field("document", &start.text.to_string())
             .field("account", &start.account)
+            .fields("driver", &start.driver)
             .fields("budget", start.purse.budget.iter().map(ToString::to_string))
             .fields("cast", start.casts.iter().map(|cast| format!("{} = {}", cast.role, cast.holder)))
             .fields("not enforced", &start.not_enforced)

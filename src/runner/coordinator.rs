@@ -53,7 +53,7 @@ impl Desk {
                 (false, false) => String::new(),
             };
             let cause = format!("the runner stopped while {} had the work, so the outcome is unknown{trace}", job.to);
-            inputs.push(Input::Reply { phase, job: job.job, reply: Reply::Failed { fault: Fault::Lost, cause } });
+            inputs.push(Input::Lost { phase, job: job.job, cause });
         }
         Ok(inputs)
     }

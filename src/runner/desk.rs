@@ -294,6 +294,13 @@ impl Desk {
         self.runs.get(&id).is_some_and(|loaded| retrying(&loaded.run))
     }
 
+    /// Whether each job that this runner has out in the run, as last seen, waits for a person's permission.
+    pub(super) fn only_asks(&self, id: RunId) -> bool {
+        let Some(Loaded { run, .. }) = self.runs.get(&id) else { return false };
+        let mut own = run.agent_jobs().filter(|(_, job)| job.epoch == self.lease.epoch).peekable();
+        own.peek().is_some() && own.all(|(phase, _)| run[phase].ask().is_some())
+    }
+
     /// Drops runs from memory once there are more than `most`, but for those in use.
     pub fn trim(&mut self, most: usize, in_use: impl Fn(RunId) -> bool) {
         if self.runs.len() > most {

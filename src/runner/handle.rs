@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 
 use super::supervisor::Supervisor;
-use super::{Desk, Error, Opened, Receipt, Status};
+use super::{Desk, Error, Opened, ProgressHub, Receipt, Status};
 use crate::engine::{Message, Trigger};
 use crate::event::{Event, RunId};
 use crate::holder::Holders;
@@ -21,11 +21,12 @@ pub type Observer = Box<dyn FnMut(RunId, &Event) + Send>;
 pub struct Runner {
     pub(super) commands: mpsc::UnboundedSender<Command>,
     pub(super) stopped: Arc<OnceLock<String>>,
+    pub(super) progress: ProgressHub,
 }
 
 pub(super) enum Command {
     Request(Box<dyn Request>),
-    /// Answers once nothing is out for the run and those inside it, or for any run.
+    /// Answers once the run and those inside it can go no further, or once nothing is out for any run.
     Rest(Option<RunId>, oneshot::Sender<()>),
     /// Fire these runs' timers too, and carry on past a run whose record is broken.
     Keep(Vec<(RunId, Timestamp)>),
@@ -71,10 +72,20 @@ impl Runner {
     /// Starts the supervisor on the current tokio runtime. It commits on that runtime's thread.
     pub fn spawn(desk: Desk, holders: Holders, observer: Option<Observer>) -> Self {
         let (commands, inbox) = mpsc::unbounded_channel();
-        let stopped = Arc::default();
-        let supervisor = Supervisor::new(desk, holders, observer, commands.downgrade(), Arc::clone(&stopped));
-        tokio::spawn(supervisor.run(inbox));
-        Self { commands, stopped }
+        let runner = Self { commands, stopped: Arc::default(), progress: ProgressHub::default() };
+        tokio::spawn(Supervisor::new(desk, holders, observer, &runner).run(inbox));
+        runner
+    }
+
+    /// What this runner's holders say while they work.
+    pub fn progress(&self) -> &ProgressHub {
+        &self.progress
+    }
+
+    /// Runs `work` before whatever is called for later, and does not wait for it.
+    pub(super) fn post<T: Send + 'static>(&self, work: impl FnMut(&mut Desk) -> Result<T, Error> + Send + 'static) {
+        let _ =
+            self.commands.send(Command::Request(Box::new(Call { work, value: None, answer: oneshot::channel().0 })));
     }
 
     /// Runs `work` in a transaction, and returns once that is on disk.
@@ -103,7 +114,8 @@ impl Runner {
         self.call(move |desk| desk.carry_on(run)).await
     }
 
-    /// Waits until this runner has carried a run as far as it can go, and says where that is.
+    /// Waits until this runner has carried a run as far as it can go, and says where that is. A job that waits for
+    /// a permission is as far as it can go, and needs this runner to stay.
     pub async fn rest(&self, run: RunId) -> Result<Status, Error> {
         self.rested(run).await?;
         self.call(move |desk| desk.status(run)).await

@@ -77,6 +77,9 @@ pub(super) fn note_parties(store: &Store, run: &Run, directory: &Directory, fact
                 store.share_parties(other, run.id)?;
             }
             note_sender(store, run.id, &start.by, Sight::Whole)?;
+            if let Some(driver) = &start.driver {
+                store.add_party(run.id, &Party::Named(driver.clone()), Sight::Whole)?;
+            }
             note_owner(store, run, directory)
         }
         Fact::Joined { by, .. } => note_sender(store, run.id, by, Sight::Part),

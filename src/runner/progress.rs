@@ -45,7 +45,7 @@ impl ProgressHub {
         self.tails().range((run, JobId(0))..=(run, JobId(u32::MAX))).map(|(_, tail)| tail.clone()).collect()
     }
 
-    pub fn publish(&self, job: JobId, mut more: Progress) {
+    pub(super) fn publish(&self, job: JobId, mut more: Progress) {
         keep_end(&mut more.text);
         let mut tails = self.tails();
         let tail = tails.entry((more.run, job)).or_insert_with(|| Progress { text: String::new(), ..more.clone() });
@@ -54,7 +54,7 @@ impl ProgressHub {
         let _ = self.live.send(more);
     }
 
-    pub fn forget(&self, run: RunId, job: JobId) {
+    pub(super) fn forget(&self, run: RunId, job: JobId) {
         self.tails().remove(&(run, job));
     }
 

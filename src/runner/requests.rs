@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::coordinator::nonce;
 use super::{Desk, Error, LogEntry, scrub};
 use crate::engine::{Heard, Input, Message, Process, Refusal, Stage, Trigger};
-use crate::event::{Content, Identified, Origin, Outcome, RunId, Sender};
+use crate::event::{Content, Identified, Offer, Origin, Outcome, RunId, Sender};
 use crate::library::nest::Nest;
 use crate::message::{self, Verb};
 use crate::plan::PhaseId;
@@ -102,6 +102,13 @@ impl Desk {
             turn.take(input);
             then.map(|message| turn.hear(&message))
         })
+    }
+
+    /// Takes a driver's request for a phase to be sent.
+    pub fn request(&mut self, id: RunId, mut by: Sender, offer: &Offer) -> Result<Result<(), Refusal>, Error> {
+        self.respell(&mut by);
+        let offer = scrub::offer(offer);
+        self.act(id, |turn| turn.request(&by, &offer))
     }
 
     /// Recovers a run's lost jobs and fires its timers, and does the same for the runs inside it.

@@ -1,8 +1,10 @@
 //! Removes credentials from all that comes in, before the engine or the store sees it.
 
 use crate::digest::Digest;
-use crate::engine::{Input, Message, Reply, Trigger};
+use crate::engine::{Input, Message, Reply, Signal, Trigger};
+use crate::event::Offer;
 use crate::message::remove_credentials;
+use crate::plan::Name;
 
 pub fn trigger(trigger: &mut Trigger) {
     for (key, content) in &mut trigger.carried {
@@ -20,8 +22,20 @@ pub fn trigger(trigger: &mut Trigger) {
             *subject = digest.to_string();
         }
     }
+    trigger.driver = trigger.driver.as_deref().map(name);
     let casts = trigger.casts.iter_mut().flat_map(|(role, holder)| [role, holder]);
     casts.chain(&mut trigger.account).chain([&mut trigger.content.words]).for_each(remove_credentials);
+}
+
+pub fn offer(offer: &Offer) -> Offer {
+    Offer { phase: name(&offer.phase), ..*offer }
+}
+
+/// What was given as a name, cut to a length that no real one has.
+fn name(given: &str) -> Name {
+    let mut name = given.to_owned();
+    remove_credentials(&mut name);
+    name[..name.floor_char_boundary(2000)].into()
 }
 
 pub fn message(message: &mut Message) {
@@ -32,9 +46,12 @@ pub fn input(input: &mut Input) {
     remove_credentials(match input {
         Input::Reply { reply, .. } => match reply {
             Reply::Delivered(content) | Reply::Question(content) | Reply::Conflict(content) => &mut content.words,
-            Reply::Refused { words, .. } | Reply::StoodIn { words, .. } | Reply::Failed { cause: words, .. } => words,
+            Reply::Refused { words, .. } | Reply::StoodIn { words, .. } => words,
+            Reply::Failed { cause, .. } | Reply::NotTaken { cause, .. } => cause,
         },
-        Input::Prepared { note, .. } => note,
+        Input::Prepared { note, .. } | Input::Lost { cause: note, .. } => note,
+        Input::Signal { signal: Signal::Handle(text) | Signal::Permission(text), .. } => text,
+        Input::Signal { .. } => return,
         Input::Joined { content, .. } => &mut content.words,
         Input::Admit | Input::Review | Input::InnerStarted { .. } | Input::Charged { .. } | Input::OuterLeft(_) => {
             return;

@@ -7,7 +7,7 @@ use super::views::{
 };
 use super::{Desk, Error};
 use crate::engine::{Material, OpenAsk, Run, Stage};
-use crate::event::{Fact, People, Piece, RunId, spelling};
+use crate::event::{AskKind, Fact, People, Piece, RunId, spelling};
 use crate::plan::PhaseId;
 use crate::store::Pieces;
 
@@ -28,7 +28,8 @@ impl Desk {
             }
             self.add_waits(&self.runs[&id].run, &path, &mut status, &mut runs);
         }
-        if !status.working.is_empty() {
+        let asking = status.waiting.iter().filter(|waiting| waiting.what == WaitingFor::Ask(AskKind::Permission));
+        if status.working.len() > asking.count() {
             status.state = RunState::Working;
         }
         Ok(status)
@@ -112,7 +113,17 @@ impl Desk {
                     .notes
                     .extend(state.pass.next_tick.map(|next| format!("{phase} next comes round at {next:.0}"))),
                 Stage::Working { inner: Some(inner), .. } => inner_runs.push((*inner, format!("{phase}/"))),
-                Stage::Working { job, .. } if self.lease.is_live(job.epoch) => {
+                Stage::Offered { .. } => {
+                    let driver = run.state.start.driver.as_deref().unwrap_or_default();
+                    let question = format!("{driver} drives this run, and has yet to ask for {phase} to be sent");
+                    let waiting = Waiting::for_time(Some(phase), driver, state.since, None, question);
+                    status.waiting.push(Waiting { what: WaitingFor::Driver, ..waiting });
+                }
+                Stage::Working { job, out, .. } if self.lease.is_live(job.epoch) => {
+                    let asking =
+                        out.permission.iter().map(|open| self.asking(run, Some(id), Some(phase.clone()), open));
+                    status.waiting.extend(asking);
+                    status.notes.extend(out.queued.map(|_| format!("{phase} waits for a free slot with {}", job.to)));
                     status.working.push(Working { phase, holder: job.to.clone(), since: state.since });
                 }
                 Stage::Working { job, .. } => {
@@ -196,7 +207,7 @@ fn stage_in_words(stage: &Stage) -> &'static str {
         Stage::Pending => "not started",
         Stage::Parked => "withdrawn",
         Stage::Ready | Stage::Working { .. } => "working",
-        Stage::Held { .. } | Stage::Asking(_) => "waiting",
+        Stage::Held { .. } | Stage::Asking(_) | Stage::Offered { .. } => "waiting",
         Stage::Resting => "live",
         Stage::Closed => "closed",
         Stage::NotEntered { passed_over: true } => "passed over",

@@ -12,11 +12,12 @@ use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, sleep_until};
 
 use super::handle::{Command, Request, Setup};
-use super::{Committed, Desk, Error, Observer, Runner};
-use crate::engine::{Input, Reply};
-use crate::event::{JobId, RunId};
+use super::job::{Place, Wire};
+use super::rest::{Activity, Rest};
+use super::{Committed, Desk, Error, Observer, ProgressHub, Runner};
+use crate::engine::{Input, Reply, Signal};
+use crate::event::{Event, Fact, JobId, RunId};
 use crate::holder::{Holders, Recall, Work};
-use crate::plan::PhaseId;
 
 /// How often a runner with work out looks for what other processes have decided about it.
 const POLL: Duration = Duration::from_millis(50);
@@ -32,9 +33,10 @@ pub(super) struct Supervisor {
     commands: mpsc::WeakUnboundedSender<Command>,
     stopped: Arc<OnceLock<String>>,
     tasks: JoinSet<Result<(), Error>>,
-    jobs: HashMap<task::Id, Out>,
+    jobs: HashMap<task::Id, Arc<Wire>>,
     /// Dropping one recalls its job.
-    recalls: HashMap<(RunId, JobId), (PhaseId, watch::Sender<()>)>,
+    recalls: HashMap<(RunId, JobId), Out>,
+    progress: ProgressHub,
     followed: HashMap<RunId, Followed>,
     timers: BTreeSet<(Timestamp, RunId)>,
     /// The store's generation when other processes' commits were last looked for.
@@ -42,16 +44,23 @@ pub(super) struct Supervisor {
     is_winding_down: bool,
     /// It looks after every run, so one that cannot be read must not stop it.
     is_keeping: bool,
-    /// For each outermost run, how many runs at or inside it are busy.
-    busy: HashMap<RunId, usize>,
-    resting: HashMap<Option<RunId>, Vec<oneshot::Sender<()>>>,
+    rest: Rest,
 }
 
-#[derive(Clone, Copy)]
 struct Out {
-    run: RunId,
-    phase: PhaseId,
-    job: JobId,
+    wire: Arc<Wire>,
+    /// `None` once its task has been recalled, for the job to be read back.
+    keep: Option<watch::Sender<bool>>,
+    /// The read-back, which starts when that task has ended.
+    next: Option<Box<Work>>,
+    has_ended: bool,
+}
+
+impl Out {
+    /// Ends this runner's part in the job, and leaves the agent's as it is.
+    fn let_go(&mut self) {
+        self.keep.take().map(|keep| keep.send(true));
+    }
 }
 
 /// A run that has jobs out or a timer set.
@@ -59,24 +68,29 @@ struct Followed {
     root: RunId,
     jobs: usize,
     wake: Option<Timestamp>,
-    is_busy: bool,
+    activity: Activity,
     is_closed: bool,
 }
 
+impl Followed {
+    fn new(root: RunId, wake: Option<Timestamp>) -> Self {
+        Self { root, jobs: 0, wake, activity: Activity::Idle, is_closed: false }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.activity != Activity::Idle
+    }
+}
+
 impl Supervisor {
-    pub fn new(
-        desk: Desk,
-        holders: Holders,
-        observer: Option<Observer>,
-        commands: mpsc::WeakUnboundedSender<Command>,
-        stopped: Arc<OnceLock<String>>,
-    ) -> Self {
+    pub fn new(desk: Desk, holders: Holders, observer: Option<Observer>, runner: &Runner) -> Self {
         Self {
             desk,
             holders: Arc::new(holders),
             observer,
-            commands,
-            stopped,
+            commands: runner.commands.downgrade(),
+            stopped: runner.stopped.clone(),
+            progress: runner.progress.clone(),
             tasks: JoinSet::new(),
             jobs: HashMap::new(),
             recalls: HashMap::new(),
@@ -85,8 +99,7 @@ impl Supervisor {
             generation: None,
             is_winding_down: false,
             is_keeping: false,
-            busy: HashMap::new(),
-            resting: HashMap::new(),
+            rest: Rest::default(),
         }
     }
 
@@ -108,10 +121,23 @@ impl Supervisor {
             }
         }
         drop(inbox);
-        self.recalls.clear();
+        self.recalls.values_mut().for_each(Out::let_go);
         while self.tasks.join_next().await.is_some() {}
+        self.leave_unstarted();
         drop(self);
         stopping.into_iter().for_each(|answer| _ = answer.send(()));
+    }
+
+    /// Records which jobs never reached a holder, so that the next runner takes them over with no doubt.
+    fn leave_unstarted(&mut self) {
+        let unstarted: Vec<_> = self.recalls.values().filter(|out| !out.wire.has_started()).collect();
+        let leave = |desk: &mut Desk| {
+            unstarted.iter().map(|out| out.wire.place).try_for_each(|place| {
+                desk.turn(place.run, |turn| turn.take(place.signal(Signal::Queued { started: false })))
+            })
+        };
+        // If this cannot be recorded they are in doubt, as after a crash.
+        let _ = (!unstarted.is_empty()).then(|| self.desk.transact(Timestamp::now, leave));
     }
 
     fn obey(&mut self, commands: impl Iterator<Item = Command>, stopping: &mut Vec<oneshot::Sender<()>>) {
@@ -122,7 +148,8 @@ impl Supervisor {
                 Command::Rest(run, answer) => rests.push((run, answer)),
                 Command::Keep(wakes) => self.keep(wakes),
                 Command::Reconfigure(setup, answer) => {
-                    let Setup { workspace, library, keys, holders } = *setup;
+                    let Setup { workspace, library, keys, mut holders } = *setup;
+                    holders.follow(&self.holders);
                     self.desk.reconfigure(&workspace, library, keys);
                     self.holders = Arc::new(holders);
                     let _ = answer.send(());
@@ -134,10 +161,7 @@ impl Supervisor {
         self.commit(requests);
         for (run, answer) in rests {
             let root = run.map(|run| self.followed.get(&run).map_or(run, |followed| followed.root));
-            let waiters = self.resting.entry(root).or_default();
-            waiters.retain(|waiter| !waiter.is_closed());
-            waiters.push(answer);
-            self.release(root);
+            self.rest.wait(root, answer);
         }
     }
 
@@ -145,7 +169,7 @@ impl Supervisor {
         self.is_keeping = true;
         for (run, wake) in wakes {
             if let Entry::Vacant(unknown) = self.followed.entry(run) {
-                unknown.insert(Followed { root: run, jobs: 0, wake: Some(wake), is_busy: false, is_closed: false });
+                unknown.insert(Followed::new(run, Some(wake)));
                 self.timers.insert((wake, run));
             }
         }
@@ -169,8 +193,7 @@ impl Supervisor {
         }
         recalls.iter().for_each(|job| drop(self.recalls.remove(job)));
         for run in &touched {
-            let fresh = Followed { root: run.root, jobs: 0, wake: None, is_busy: false, is_closed: false };
-            let followed = self.followed.entry(run.run).or_insert(fresh);
+            let followed = self.followed.entry(run.run).or_insert(Followed::new(run.root, None));
             if followed.wake != run.wake {
                 followed.wake.map(|wake| self.timers.remove(&(wake, run.run)));
                 self.timers.extend(run.wake.map(|wake| (wake, run.run)));
@@ -178,49 +201,53 @@ impl Supervisor {
             (followed.root, followed.wake, followed.is_closed) = (run.root, run.wake, run.is_closed);
         }
         sends.into_iter().for_each(|work| self.give(work));
+        events.iter().for_each(|(run, event)| _ = self.pass_on(*run, event));
         // Runs that became busy are counted before any that came to rest can release a waiter.
         let rested: Vec<_> = touched.iter().filter_map(|run| self.recount(run.run)).collect();
-        rested.into_iter().for_each(|root| self.release(Some(root)));
-        self.desk.trim(IDLE_RUNS_IN_MEMORY + 2 * self.busy.len(), |run| {
-            self.followed.get(&run).is_some_and(|run| run.is_busy)
+        rested.into_iter().for_each(|root| self.rest.release(Some(root)));
+        self.desk.trim(IDLE_RUNS_IN_MEMORY + 2 * self.rest.busy(), |run| {
+            self.followed.get(&run).is_some_and(Followed::is_busy)
         });
         Ok(())
     }
 
+    /// Tells a job of an event that speaks to it.
+    fn pass_on(&self, run: RunId, event: &Event) -> Option<()> {
+        use Fact::{Answered, AskDropped, Steered};
+        let phase = event
+            .phase
+            .as_ref()
+            .filter(|_| matches!(event.fact, Steered { .. } | Answered { .. } | AskDropped { .. }))?;
+        let run = &self.desk.runs.get(&run)?.run;
+        let job = run[run.process.find(phase)?].job()?.job;
+        self.recalls.get(&(run.id, job)).map(|out| out.wire.tell(run))
+    }
+
     fn give(&mut self, work: Work) {
+        let key = (work.run, work.job.job);
+        if let Some(earlier) = self.recalls.get_mut(&key).filter(|earlier| !earlier.has_ended) {
+            earlier.let_go();
+            earlier.next = Some(Box::new(work));
+            return;
+        }
         let Some(commands) = self.commands.upgrade() else { return };
-        let (runner, holders) = (Runner { commands, stopped: self.stopped.clone() }, self.holders.clone());
-        let out @ Out { run, phase, job } = Out { run: work.run, phase: work.phase_id, job: work.job.job };
+        let runner = Runner { commands, stopped: self.stopped.clone(), progress: self.progress.clone() };
         let (keep, recall) = Recall::pair();
-        let agent = work.job.to.clone();
-        let task = self.tasks.spawn(async move {
-            let (notes, prepared) = holders.prepare(work, &recall).await;
-            for note in notes.into_iter().filter(|_| !recall.has_fired()) {
-                runner
-                    .call(move |desk| desk.give(run, Input::Prepared { phase, job, note: note.clone() }, None))
-                    .await?;
-            }
-            let reply = match prepared {
-                Ok(work) => holders.give(work, recall.clone()).await,
-                Err(reply) => reply,
-            };
-            let delivered = matches!(reply, Reply::Delivered(_) | Reply::Question(_) | Reply::Conflict(_));
-            if delivered || !recall.has_fired() {
-                runner
-                    .call(move |desk| desk.give(run, Input::Reply { phase, job, reply: reply.clone() }, None))
-                    .await?;
-            }
-            holders.tidy(&agent, run, phase, job, delivered);
-            Ok(())
-        });
-        self.jobs.insert(task.id(), out);
-        self.recalls.insert((run, job), (phase, keep));
-        self.followed.entry(run).and_modify(|followed| followed.jobs += 1);
+        let wire = Wire::new(&work, runner, recall);
+        if let Some(loaded) = work.read_back.as_ref().and_then(|_| self.desk.runs.get(&work.run)) {
+            wire.tell(&loaded.run);
+        }
+        let task = self.tasks.spawn(wire.clone().carry(self.holders.clone(), work));
+        self.jobs.insert(task.id(), wire.clone());
+        self.recalls.insert(key, Out { wire, keep: Some(keep), next: None, has_ended: false });
+        self.followed.entry(key.0).and_modify(|followed| followed.jobs += 1);
     }
 
     fn job_ended(&mut self, ended: Result<(task::Id, Result<(), Error>), JoinError>) {
         let task = ended.as_ref().map_or_else(JoinError::id, |(task, _)| *task);
-        let Some(Out { run, phase, job }) = self.jobs.remove(&task) else { return };
+        let Some(wire) = self.jobs.remove(&task) else { return };
+        let Place { run, phase, job } = wire.place;
+        wire.hang_up();
         let recorded = ended.map_or_else(
             |panic| {
                 let reply = Reply::panicked(panic);
@@ -229,9 +256,13 @@ impl Supervisor {
             |(_, recorded)| recorded,
         );
         self.stop_on(recorded);
+        if let Some(out) = self.recalls.get_mut(&(run, job)).filter(|out| Arc::ptr_eq(&out.wire, &wire)) {
+            out.has_ended = true;
+            out.next.take().into_iter().for_each(|read_back| self.give(*read_back));
+        }
         self.followed.entry(run).and_modify(|followed| followed.jobs -= 1);
         if let Some(root) = self.recount(run).filter(|_| self.stopped.get().is_none()) {
-            self.release(Some(root));
+            self.rest.release(Some(root));
         }
     }
 
@@ -243,30 +274,21 @@ impl Supervisor {
         }
     }
 
-    /// Notes whether a run is busy. Returns its outermost run if it has just come to rest.
+    /// Notes what a run is doing. Returns its outermost run if that has changed.
     fn recount(&mut self, run: RunId) -> Option<RunId> {
         let followed = self.followed.get_mut(&run)?;
-        let (root, is_busy) = (followed.root, followed.jobs > 0 || self.desk.is_retrying(run));
-        let was_busy = std::mem::replace(&mut followed.is_busy, is_busy);
-        if !is_busy && followed.wake.is_none() && self.followed.remove(&run).is_some_and(|followed| followed.is_closed)
-        {
+        let is = match followed.jobs {
+            _ if self.desk.is_retrying(run) => Activity::Working,
+            0 => Activity::Idle,
+            _ if self.desk.only_asks(run) => Activity::Asking,
+            _ => Activity::Working,
+        };
+        let (root, was) = (followed.root, std::mem::replace(&mut followed.activity, is));
+        let is_over = is == Activity::Idle && followed.wake.is_none();
+        if is_over && self.followed.remove(&run).is_some_and(|followed| followed.is_closed) {
             self.holders.sweep(run);
         }
-        if is_busy != was_busy {
-            let count = self.busy.entry(root).or_default();
-            *count = if is_busy { *count + 1 } else { *count - 1 };
-            if *count == 0 {
-                self.busy.remove(&root);
-            }
-        }
-        (was_busy && !is_busy).then_some(root)
-    }
-
-    fn release(&mut self, root: Option<RunId>) {
-        let rested = root.filter(|root| !self.busy.contains_key(root)).map(Some);
-        for key in rested.into_iter().chain(self.busy.is_empty().then_some(None)) {
-            self.resting.remove(&key).into_iter().flatten().for_each(|answer| _ = answer.send(()));
-        }
+        (is != was).then(|| self.rest.count(root, was, is)).map(|()| root)
     }
 
     fn pause(&self) -> Duration {
@@ -274,11 +296,11 @@ impl Supervisor {
         next.map_or(POLL, |wait| Duration::try_from(wait).unwrap_or_default().min(POLL))
     }
 
-    /// Fires due timers, and recalls the jobs that another process has withdrawn.
+    /// Fires due timers, and acts on what another process has decided about this runner's jobs.
     fn look_around(&mut self) {
         let now = Timestamp::now();
         if self.is_winding_down {
-            self.timers.retain(|(_, run)| self.followed.get(run).is_some_and(|run| run.is_busy));
+            self.timers.retain(|(_, run)| self.followed.get(run).is_some_and(Followed::is_busy));
         }
         let due = self.timers.iter().take_while(|(wake, _)| *wake <= now).take(MOST_TIMERS_AT_ONCE);
         let due: Vec<_> = due.map(|&(_, run)| run).collect();
@@ -288,26 +310,34 @@ impl Supervisor {
             return;
         }
         let busy = is_behind.then_some(&self.followed).into_iter().flatten();
-        let busy = busy.filter(|(_, run)| run.is_busy).map(|(&run, _)| run);
+        let busy = busy.filter(|(_, run)| run.is_busy()).map(|(&run, _)| run);
         let runs: Vec<_> = due.into_iter().chain(busy).collect();
-        let jobs: Vec<_> = self.recalls.iter().map(|(&(run, job), &(phase, _))| Out { run, phase, job }).collect();
-        let looked = self.transact(|desk| {
-            runs.into_iter().try_for_each(|run| desk.act(run, |_| ()))?;
-            for Out { run, phase, job } in jobs {
-                if desk.run(run)?[phase].still_out(job).is_none() {
-                    desk.pending.committed.recalls.push((run, job));
-                }
-            }
-            Ok(())
-        });
+        let looked = self.transact(|desk| runs.into_iter().try_for_each(|run| desk.act(run, |_| ())));
+        if is_behind {
+            self.catch_up();
+        }
         match looked {
             Err(error @ Error::Broken { run, .. }) if self.is_keeping => {
                 tracing::error!(%run, %error, "a run was left as it is");
                 self.recalls.retain(|&(of, _), _| of != run);
+                self.generation = None;
                 let wake = self.followed.get_mut(&run).and_then(|followed| followed.wake.take());
                 wake.map(|wake| self.timers.remove(&(wake, run)));
             }
             looked => self.stop_on(looked),
         }
+    }
+
+    fn catch_up(&mut self) {
+        self.recalls.retain(|(run, job), out| {
+            let Some(run) = self.desk.runs.get(run).map(|loaded| &loaded.run) else { return true };
+            let epoch = run[out.wire.place.phase].still_out(*job).map(|job| job.epoch);
+            match epoch {
+                Some(epoch) if epoch == self.desk.lease.epoch => out.wire.tell(run),
+                Some(_) => out.let_go(),
+                None => {}
+            }
+            epoch == Some(self.desk.lease.epoch)
+        });
     }
 }

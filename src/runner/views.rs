@@ -142,6 +142,8 @@ pub struct SummaryAsk {
 #[serde(rename_all = "kebab-case")]
 pub enum WaitingFor {
     Time,
+    /// The run's driver has yet to ask for the phase to be sent.
+    Driver,
     #[serde(untagged)]
     Ask(AskKind),
 }

@@ -45,7 +45,7 @@ pub struct Crew<'a> {
     holders: Arc<Holders>,
     jobs: HashMap<(RunId, JobId), JoinHandle<Finished>>,
     /// Dropping one recalls its job.
-    wanted: HashMap<(RunId, JobId), watch::Sender<()>>,
+    wanted: HashMap<(RunId, JobId), watch::Sender<bool>>,
     runs: Vec<RunId>,
 }
 

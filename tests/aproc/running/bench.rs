@@ -161,6 +161,24 @@ impl Bench {
         self.desk.trim(0, |_| false);
     }
 
+    /// Another runner takes the place of this one, which has died, and carries the run on.
+    pub fn restart(&mut self) -> &mut Self {
+        self.reopen();
+        self.wait("0s")
+    }
+
+    /// Keeps its runs on disk, so that it can be restarted.
+    pub fn durable(mut self) -> Self {
+        self.reopen();
+        self
+    }
+
+    fn reopen(&mut self) {
+        let folder = self.folder.path();
+        let workspace = Workspace { directory: self.desk.directory_mut().clone(), ..Workspace::empty(folder) };
+        self.desk = Desk::on(Store::open(folder).unwrap(), &workspace, folder).unwrap();
+    }
+
     pub fn transact<T>(&mut self, work: impl FnOnce(&mut Desk, &Document) -> Result<T, Error>) -> T {
         let (value, committed) = self.desk.transact(|| self.now, |desk| work(desk, &self.document)).unwrap();
         for work in committed.sends {
