@@ -87,7 +87,7 @@ impl Audit {
     }
 
     /// The runs that this one started, and the record that it follows.
-    fn related(&self, history: &History) -> Vec<RunId> {
+    pub fn related(&self, history: &History) -> Vec<RunId> {
         let earlier = self.run.as_ref().and_then(|run| run.state.start.follows.as_ref());
         history.inner.iter().copied().chain(earlier.map(|earlier| earlier.run)).collect()
     }

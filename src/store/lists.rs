@@ -190,9 +190,9 @@ impl Store {
     }
 
     /// The events of a run after its first `seq`.
-    pub fn events_of(&self, run: RunId, seq: u32) -> Result<Vec<EventId>, Error> {
-        let sql = "SELECT id FROM events WHERE run = ? AND seq > ? ORDER BY seq";
-        self.all(sql, params![run.0, seq], |row| row.get(0).map(EventId))
+    pub fn events_of(&self, run: RunId, seq: u32, most: u32) -> Result<Vec<EventId>, Error> {
+        let sql = "SELECT id FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?";
+        self.all(sql, params![run.0, seq, most], |row| row.get(0).map(EventId))
     }
 
     pub fn line(&self, event: EventId) -> Result<Vec<u8>, Error> {

@@ -27,6 +27,12 @@ pub enum Standing {
     Refused,
 }
 
+impl Standing {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Queued | Self::Working | Self::Waiting)
+    }
+}
+
 pub struct RunRow<'a> {
     pub id: RunId,
     pub standing: Standing,

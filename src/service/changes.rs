@@ -1,0 +1,175 @@
+//! Streams of what happens. Events are read from the store, so a stream can go on from any of them.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures_util::Stream;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+
+use super::{Caller, Error, Service, outline};
+use crate::event::{Event, Fact, RunId};
+use crate::runner::{self, Progress};
+use crate::store::{EventId, Sight, Standing, Store};
+
+const EVENTS_AT_ONCE: u32 = 1000;
+const BYTES_AT_ONCE: usize = 1 << 20;
+/// Commits come far faster than any reader needs to hear of them.
+const GATHERING: Duration = Duration::from_millis(20);
+/// How soon a quiet stream finds that its credential was revoked.
+const RECHECK: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub enum Change {
+    /// `line` is the record's own, for one who sees the whole run.
+    Event { id: EventId, line: String },
+    Progress(Progress),
+    /// The run has closed, and nothing follows.
+    End,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Numbered {
+    run: RunId,
+    seq: u32,
+    #[serde(flatten)]
+    event: Event,
+}
+
+/// How far a stream has got.
+struct Place {
+    after: EventId,
+    /// The run that is followed and those inside it, each with how many of its events were read. Empty for all runs.
+    runs: Vec<(RunId, u32)>,
+    is_over: bool,
+}
+
+impl Place {
+    /// The next changes that the caller may see, and whether there may be more at once.
+    fn advance(&mut self, store: &Store, caller: &Caller) -> Result<(Vec<Change>, bool), runner::Error> {
+        let followed = self.runs.first().map(|&(run, _)| run);
+        let fresh = match followed {
+            Some(_) => self.next_of_runs(store)?,
+            None => store.events_after(self.after, EVENTS_AT_ONCE)?,
+        };
+        let (mut sights, mut changes, mut bytes) = (HashMap::new(), Vec::new(), 0);
+        for &(id, run) in &fresh {
+            let sight = match sights.get(&run) {
+                Some(&known) => known,
+                None => *sights.entry(run).or_insert(caller.sight_in(store, run)?),
+            };
+            let is_new = id > self.after;
+            let line = if followed.is_some() || sight.is_some() { store.line(id)? } else { Vec::new() };
+            self.after = self.after.max(id);
+            self.runs.iter_mut().filter(|(of, _)| *of == run).for_each(|(_, read)| *read += 1);
+            bytes += line.len();
+            let inner = followed.and_then(|_| inner_run(&line));
+            let shown = sight.filter(|_| is_new).and_then(|sight| shown(line, sight, caller));
+            changes.extend(shown.map(|line| Change::Event { id, line }));
+            self.runs.extend(inner.map(|inner| (inner, 0)));
+            // An inner run's events must take their places among those still to come.
+            if inner.is_some() || bytes > BYTES_AT_ONCE {
+                break;
+            }
+        }
+        if let Some(run) = followed.filter(|_| fresh.is_empty()) {
+            self.is_over = !store.standing(run)?.is_some_and(Standing::is_open);
+        }
+        Ok((changes, !fresh.is_empty()))
+    }
+
+    fn next_of_runs(&self, store: &Store) -> Result<Vec<(EventId, RunId)>, runner::Error> {
+        let mut fresh = Vec::new();
+        for &(run, read) in &self.runs {
+            fresh.extend(store.events_of(run, read, EVENTS_AT_ONCE)?.into_iter().map(|id| (id, run)));
+        }
+        fresh.sort_unstable();
+        fresh.truncate(EVENTS_AT_ONCE as usize);
+        Ok(fresh)
+    }
+}
+
+fn inner_run(line: &[u8]) -> Option<RunId> {
+    memchr::memmem::find(line, b"\"inner-started\"")?;
+    match serde_json::from_slice::<Numbered>(line).ok()?.event.fact {
+        Fact::InnerStarted { inner, joined: false, .. } => Some(inner),
+        _ => None,
+    }
+}
+
+fn shown(line: Vec<u8>, sight: Sight, caller: &Caller) -> Option<String> {
+    match sight {
+        Sight::Whole => String::from_utf8(line).ok(),
+        Sight::Part => {
+            let Numbered { run, seq, event } = serde_json::from_slice(&line).ok()?;
+            serde_json::to_string(&Numbered { run, seq, event: outline::event(event, caller.name())? }).ok()
+        }
+    }
+}
+
+impl Service {
+    /// The changes to one run and those inside it, from its start; or to all of the caller's runs, from now.
+    /// `after` goes on from an event that was seen. The stream ends if the caller's credential does.
+    pub fn changes(
+        &self,
+        caller: &Caller,
+        run: Option<RunId>,
+        after: Option<EventId>,
+    ) -> Result<impl Stream<Item = Change> + use<>, Error> {
+        run.map(|run| self.sight(caller, run)).transpose()?;
+        let seat = self.seat(caller)?;
+        let after = match (after, run) {
+            (None, None) => self.quick().last_event()?,
+            _ => after.unwrap_or_default(),
+        };
+        let place = Place { after, runs: Vec::from_iter(run.map(|run| (run, 0))), is_over: false };
+        let ((sender, mut receiver), service, caller) = (mpsc::channel(16), self.clone(), caller.clone());
+        tokio::spawn(async move {
+            tokio::select! {
+                fed = service.feed(caller, place, &sender) => if let Err(Error::Failed(error)) = fed {
+                    tracing::error!(error, "a stream failed");
+                },
+                () = sender.closed() => {}
+                () = service.closing() => {}
+            }
+            drop(seat);
+        });
+        Ok(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context)))
+    }
+
+    async fn feed(&self, mut caller: Caller, mut place: Place, sender: &mpsc::Sender<Change>) -> Result<(), Error> {
+        let hub = self.0.runner.progress();
+        let (mut committed, mut progress) = (self.0.committed.subscribe(), hub.subscribe());
+        let mut untold = place.runs.first().map(|&(run, _)| hub.so_far(run)).unwrap_or_default();
+        loop {
+            caller = self.reauthenticate(&caller)?;
+            committed.mark_unchanged();
+            let reader = caller.clone();
+            let (changes, has_more);
+            ((changes, has_more), place) = self.read(move |desk| Ok((place.advance(desk.store(), &reader)?, place))).await?;
+            for change in changes.into_iter().chain(place.is_over.then_some(Change::End)) {
+                let _ = sender.send(change).await;
+            }
+            if place.is_over {
+                return Ok(());
+            } else if has_more {
+                continue;
+            }
+            let mut next = std::pin::pin!(async {
+                let _ = tokio::time::timeout(RECHECK, committed.changed()).await;
+                tokio::time::sleep(GATHERING).await;
+            });
+            loop {
+                for said in untold.drain(..).filter(|said| place.runs.iter().any(|&(run, _)| run == said.run)) {
+                    if self.require_whole(&self.reauthenticate(&caller)?, said.run).is_ok() {
+                        let _ = sender.send(Change::Progress(said)).await;
+                    }
+                }
+                tokio::select! {
+                    () = &mut next => break,
+                    said = progress.recv(), if !place.runs.is_empty() => untold.extend(said),
+                }
+            }
+        }
+    }
+}
