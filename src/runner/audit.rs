@@ -82,6 +82,33 @@ impl Audit {
         record::render(self.record.run, self.run.as_ref().map(|run| &*run.process), &self.events)
     }
 
+    /// The text, and then what concerns the run since its close.
+    pub fn text_with_log(&self, log: &[LogEntry]) -> String {
+        let lines = log.iter().filter_map(|entry| match entry {
+            LogEntry::Refused { at, refusal: Fact::Refused { by, message, reason } } => {
+                Some(format!("{at:.3}, {} said \"{message}\", which was refused: {reason}", by.name))
+            }
+            LogEntry::Refused { .. } => None,
+            LogEntry::Purged { at, by } => Some(format!("{at:.3}, {} purged the pieces", by.name)),
+        });
+        lines.fold(self.text(), |text, line| {
+            text + "after the close, outside the record: " + &record::quoted(&line) + "\n"
+        })
+    }
+
+    /// The same as JSON, with each event byte for byte as it was hashed.
+    pub fn with_log<'a>(&'a self, log: &'a [LogEntry]) -> serde_json::Result<impl Serialize + 'a> {
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            run: RunId,
+            head: Head,
+            events: Vec<&'a serde_json::value::RawValue>,
+            after_close: &'a [LogEntry],
+        }
+        let events = self.record.lines.iter().map(|line| serde_json::from_slice(line)).collect::<Result<_, _>>()?;
+        Ok(Whole { run: self.record.run, head: self.record.head, events, after_close: log })
+    }
+
     pub fn history(&self) -> History {
         History::of(self.record.run, &self.events)
     }

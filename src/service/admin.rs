@@ -143,7 +143,8 @@ impl Admin<'_> {
 
     /// Also ends the sessions that were opened with it.
     pub fn revoke(&self, id: CredentialId) -> Result<(), Error> {
-        let found = self.store.credential(id)?.ok_or_else(|| Error::NotFound(format!("there is no credential {id}")))?;
+        let found =
+            self.store.credential(id)?.ok_or_else(|| Error::NotFound(format!("there is no credential {id}")))?;
         if found.revoked.is_none() {
             self.store.revoke(id, self.now)?;
             self.note(&self.directory.spelling(&found.person), AccessEvent::Revoked { credential: id })?;
@@ -194,7 +195,12 @@ impl Service {
         self.oversee(caller, |admin| admin.people()).await
     }
 
-    pub async fn access_log(&self, caller: &Caller, before: Option<i64>, most: u32) -> Result<Page<AccessEntry>, Error> {
+    pub async fn access_log(
+        &self,
+        caller: &Caller,
+        before: Option<i64>,
+        most: u32,
+    ) -> Result<Page<AccessEntry>, Error> {
         self.oversee(caller, move |admin| admin.log(before, most)).await
     }
 
@@ -228,7 +234,8 @@ impl Service {
 
     pub fn has_admin(&self) -> Result<bool, Error> {
         let (site, store) = (self.site(), self.quick());
-        let rights: Result<Vec<_>, _> = site.workspace.directory.names.keys().map(|key| Rights::of(&store, key)).collect();
+        let rights: Result<Vec<_>, _> =
+            site.workspace.directory.names.keys().map(|key| Rights::of(&store, key)).collect();
         Ok(rights?.iter().any(|rights| rights.role == Role::Admin))
     }
 }

@@ -52,7 +52,9 @@ impl Caller {
     }
 
     pub fn require_admin(&self) -> Result<(), Error> {
-        (self.rights.role == Role::Admin).then_some(()).ok_or_else(|| Error::Forbidden("only an admin may do that".into()))
+        (self.rights.role == Role::Admin)
+            .then_some(())
+            .ok_or_else(|| Error::Forbidden("only an admin may do that".into()))
     }
 
     pub fn require_overseer(&self) -> Result<(), Error> {
@@ -128,7 +130,8 @@ impl Service {
 
     fn caller(&self, credential: Option<Credential>, refusal: &'static str) -> Result<Caller, Error> {
         let (site, credential) = (self.site(), credential.ok_or(Error::Unidentified(refusal))?);
-        let name = bearer(&site.workspace.directory, &credential, Timestamp::now()).ok_or(Error::Unidentified(refusal))?;
+        let name =
+            bearer(&site.workspace.directory, &credential, Timestamp::now()).ok_or(Error::Unidentified(refusal))?;
         let identified = match credential.kind {
             CredentialKind::Session => Identified::Session(credential.id),
             _ => Identified::Token(credential.id),

@@ -22,7 +22,10 @@ const RECHECK: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub enum Change {
     /// `line` is the record's own, for one who sees the whole run.
-    Event { id: EventId, line: String },
+    Event {
+        id: EventId,
+        line: String,
+    },
     Progress(Progress),
     /// The run has closed, and nothing follows.
     End,
@@ -146,7 +149,8 @@ impl Service {
             committed.mark_unchanged();
             let reader = caller.clone();
             let (changes, has_more);
-            ((changes, has_more), place) = self.read(move |desk| Ok((place.advance(desk.store(), &reader)?, place))).await?;
+            ((changes, has_more), place) =
+                self.read(move |desk| Ok((place.advance(desk.store(), &reader)?, place))).await?;
             for change in changes.into_iter().chain(place.is_over.then_some(Change::End)) {
                 let _ = sender.send(change).await;
             }

@@ -44,7 +44,8 @@ impl Limits {
 impl Service {
     pub fn seat(&self, caller: &Caller) -> Result<Seat, Error> {
         let mut seats = locked(&self.0.limits.seats);
-        let theirs = seats.entry(caller.name().clone()).or_insert_with(|| Arc::new(Semaphore::new(STREAMS_AND_UPLOADS)));
+        let theirs =
+            seats.entry(caller.name().clone()).or_insert_with(|| Arc::new(Semaphore::new(STREAMS_AND_UPLOADS)));
         let full = |_| Error::TooMany(format!("you already have {STREAMS_AND_UPLOADS} streams and uploads open"));
         theirs.clone().try_acquire_owned().map(Seat).map_err(full)
     }

@@ -67,10 +67,11 @@ fn earlier(desk: &Desk, once: Option<&Once>) -> Result<Option<Result<Begun, Erro
 impl StartRequest {
     fn trigger(self, caller: &Caller) -> Result<Trigger, Error> {
         let casts = self.casts.iter().flat_map(|(role, holder)| [role, holder]);
-        let mut names = casts.chain(self.carried.keys()).chain(&self.subject).chain(&self.account);
+        let names = casts.chain(self.carried.keys()).chain(&self.subject).chain(&self.account);
+        let longest_name = names.map(String::len).max().unwrap_or(0);
         if self.carried.values().chain([&self.content]).any(|content| content.words.len() > MOST_WORDS) {
             return Err(Error::TooLarge("words are at most 1 MiB; attach longer text as a file".into()));
-        } else if names.any(|name| name.len() > LONGEST_NAME) || self.casts.len() + self.carried.len() > LONGEST_NAME {
+        } else if longest_name > LONGEST_NAME || self.casts.len() + self.carried.len() > LONGEST_NAME {
             return Err(Error::TooLarge(format!(
                 "a start has at most {LONGEST_NAME} items and casts, and each name or subject at most {LONGEST_NAME} bytes"
             )));
@@ -143,12 +144,14 @@ impl Service {
         };
         let given = key.map(|key| once(&caller, key, &(run, &say))).transpose()?;
         // With neither a key nor an ask, a copy of an answer could not be told from an answer to a later ask.
-        let only_reads = message::parse(&say.text).is_ok_and(|said| matches!(said.verb, Verb::Status | Verb::Commitments));
+        let only_reads =
+            message::parse(&say.text).is_ok_and(|said| matches!(said.verb, Verb::Status | Verb::Commitments));
         let implied = (given.is_none() && say.ask.is_none() && !only_reads)
             .then(|| once(&caller, "implied", &(run, &say)).map(|once| Once { key: once.request.hex(), ..once }))
             .transpose()?;
         let Say { text, phase, ask, pieces } = say;
-        let message = Message { by: caller.sender.clone(), text, phase, ask: ask.map(|ask| ask.number), pieces, written };
+        let message =
+            Message { by: caller.sender.clone(), text, phase, ask: ask.map(|ask| ask.number), pieces, written };
         let speaker = caller.clone();
         let sent = self.0.runner.call(move |desk| {
             if desk.store().standing(run)?.is_none() {
@@ -156,7 +159,8 @@ impl Service {
             } else if let Some(earlier) = earlier(desk, given.as_ref())? {
                 return Ok(earlier);
             } else if earlier(desk, implied.as_ref())?.is_some() {
-                let why = "the run already took this same message; to say it again, name the ask or give an idempotency key";
+                let why =
+                    "the run already took this same message; to say it again, name the ask or give an idempotency key";
                 return Ok(Err(Error::Conflict(why.into())));
             }
             let receipt = desk.send(run, ask.and_then(|ask| ask.run), message.clone())?;

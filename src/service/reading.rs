@@ -190,10 +190,13 @@ impl Service {
             let Some(piece) = named else { return Ok(None) };
             let is_purged = desk.log_of(run)?.iter().any(|entry| matches!(entry, LogEntry::Purged { .. }));
             let path = pieces.path(digest);
-            Ok(Some((!is_purged).then(|| pieces.copy_to(&piece, std::io::sink()).map(|()| StoredPiece { piece, path }))))
+            Ok(Some(
+                (!is_purged).then(|| pieces.copy_to(&piece, std::io::sink()).map(|()| StoredPiece { piece, path })),
+            ))
         });
         let kept = found.await?.ok_or_else(|| absent("that you may open"))?;
-        kept.ok_or_else(|| absent("any more: its pieces were purged"))?.map_err(|error| Error::Conflict(error.to_string()))
+        kept.ok_or_else(|| absent("any more: its pieces were purged"))?
+            .map_err(|error| Error::Conflict(error.to_string()))
     }
 }
 

@@ -36,7 +36,8 @@ impl Rights {
     }
 
     pub(super) fn covers(&self, process: &str) -> bool {
-        let fits = |pattern: &String| pattern.strip_suffix('*').map_or(pattern == process, |stem| process.starts_with(stem));
+        let fits =
+            |pattern: &String| pattern.strip_suffix('*').map_or(pattern == process, |stem| process.starts_with(stem));
         self.may_start.iter().any(fits)
     }
 

@@ -21,7 +21,7 @@ pub struct Keys {
 impl Keys {
     /// Reads them all, so that a bad one is found before a run needs it to close.
     pub fn read(state_folder: &Path) -> Result<Self, Error> {
-        let folder = state_folder.join("keys");
+        let folder = Self::folder(state_folder);
         let files = fs::read_dir(&folder).into_iter().flatten().flatten();
         let files =
             files.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"._")).map(|entry| entry.path());
@@ -35,6 +35,10 @@ impl Keys {
             .map(read)
             .collect::<Result<_, Error>>()?;
         Ok(Self { folder, by_file })
+    }
+
+    pub fn folder(state_folder: &Path) -> PathBuf {
+        state_folder.join("keys")
     }
 
     pub fn is_empty(&self) -> bool {

@@ -16,7 +16,7 @@ use clap::Subcommand;
 
 use super::{Exit, Failure};
 
-pub(super) use place::{Speaker, account};
+pub(super) use place::{Place, Speaker, account};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

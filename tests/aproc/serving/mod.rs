@@ -7,4 +7,5 @@ mod client;
 mod keeping;
 mod pages;
 mod platform;
+pub mod server;
 mod watch;
