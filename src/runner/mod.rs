@@ -40,12 +40,6 @@ use crate::event::RunId;
 use crate::record::Break;
 use crate::store;
 
-impl Runner {
-    pub fn progress(&self) -> ProgressHub {
-        ProgressHub::default()
-    }
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("there is no run {0} in this workspace; `aproc status` lists its runs")]
