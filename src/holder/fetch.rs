@@ -17,7 +17,7 @@ pub fn address(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && !text.contains(char::is_whitespace))
 }
 
-fn is_allowed(url: &Url, allowed: &[Url]) -> bool {
+pub fn is_allowed(url: &Url, allowed: &[Url]) -> bool {
     // Some servers decode these into separators, which could lead back out of an allowed folder.
     let hides_separator = ["%2f", "%5c", "..;"].iter().any(|hidden| url.path().to_ascii_lowercase().contains(hidden));
     allowed.iter().filter(|root| root.origin() == url.origin()).any(|root| {
@@ -66,16 +66,19 @@ async fn follow(mut url: Url, allowed: &[Url]) -> Result<String, String> {
                 return Err(format!("{url} is larger than {} MiB", LARGEST_PAGE >> 20));
             }
         }
-        let encoding =
-            media.get_param("charset").and_then(|label| encoding_rs::Encoding::for_label(label.as_str().as_bytes()));
-        let (text, _, is_malformed) = encoding.unwrap_or(encoding_rs::UTF_8).decode(&bytes);
-        return match (is_malformed, is_html) {
-            (true, _) => Err(format!("{url} is not in UTF-8, or in the encoding that its header names")),
-            (false, true) => reading(&text),
-            (false, false) => Ok(text.into_owned()),
-        };
+        let text = decoded(&bytes, Some(&media))
+            .ok_or_else(|| format!("{url} is not in UTF-8, or in the encoding that its header names"))?;
+        return if is_html { reading(&text) } else { Ok(text) };
     }
     Err(format!("{url} redirects more than {MOST_REDIRECTS} times"))
+}
+
+/// The text, if it is sound in the encoding that its type names, or else in UTF-8.
+pub fn decoded(bytes: &[u8], media: Option<&mime_guess::Mime>) -> Option<String> {
+    let label = media.and_then(|media| media.get_param("charset"));
+    let encoding = label.and_then(|label| encoding_rs::Encoding::for_label(label.as_str().as_bytes()));
+    let (text, _, is_malformed) = encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes);
+    (!is_malformed).then(|| text.into_owned())
 }
 
 pub fn reading(html: &str) -> Result<String, String> {

@@ -1,16 +1,20 @@
 //! Holders: whatever does the work of a phase. Each kind of agent implements one trait.
 
+mod a2a;
 pub mod acp;
 mod build;
 mod command;
 mod convert;
 mod fetch;
 mod folder;
+mod http;
 mod inputs;
 mod line;
 mod message;
+mod model;
 mod output;
 mod process;
+mod remote;
 mod reply;
 mod slots;
 pub mod spoken;
@@ -124,10 +128,7 @@ impl Holders {
     /// The workspace's holders, with their jobs and pieces under `state_folder`.
     pub fn of(workspace: &Workspace, state_folder: &Path) -> Self {
         let (jobs, pieces) = (Jobs::new(state_folder), Pieces::new(state_folder));
-        let shared = build::Shared { jobs: jobs.clone(), pieces: pieces.clone() };
-        let agents = workspace.agents.iter();
-        let by_agent =
-            agents.filter_map(|(name, setup)| Some((name.clone(), build::holder(&setup.backend, &shared)?))).collect();
+        let by_agent = build::holders(workspace, &jobs, &pieces).collect();
         Self {
             by_agent,
             directory: workspace.directory.clone(),

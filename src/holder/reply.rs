@@ -118,9 +118,12 @@ impl Unread {
     }
 
     /// The agent has acted, so either fault leaves the work in doubt.
+    pub fn fault(&self) -> Fault {
+        if matches!(self, Self::Bad(_)) { Fault::ModelOutput } else { Fault::Crashed }
+    }
+
     pub fn failure(self, agent: &str) -> Reply {
-        let fault = if matches!(self, Self::Bad(_)) { Fault::ModelOutput } else { Fault::Crashed };
-        Reply::Failed { fault, cause: format!("{agent}: {self}") }
+        Reply::Failed { fault: self.fault(), cause: format!("{agent}: {self}") }
     }
 }
 

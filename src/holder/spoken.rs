@@ -39,19 +39,27 @@ pub enum Kind {
 
 /// `text` as a reply. `attached` are the files that the protocol itself carried.
 pub async fn read(agent: &str, text: String, attached: Vec<Piece>, pieces: &Pieces) -> Reply {
-    let read = async {
-        let Spoken { kind, words, files } = Spoken::read(text).map_err(Unread::Bad)?;
-        let mut all = attached;
-        for (name, contents) in files {
-            all.push(keep(pieces, name, contents.into_bytes()).await?);
-        }
-        reply(kind, words, all, pieces).await
-    };
-    read.await.unwrap_or_else(|unread| unread.failure(agent))
+    try_read(text, attached, pieces).await.unwrap_or_else(|unread| unread.failure(agent))
+}
+
+pub(super) async fn try_read(text: String, mut attached: Vec<Piece>, pieces: &Pieces) -> Result<Reply, Unread> {
+    let Spoken { kind, words, files } = Spoken::read(text).map_err(Unread::Bad)?;
+    if files.len() > MOST_PIECES {
+        return Err(Unread::too_many());
+    }
+    for (name, contents) in files {
+        attached.push(keep(pieces, name, contents.into_bytes()).await?);
+    }
+    reply(kind, words, attached, pieces).await
 }
 
 /// The reply of an agent whose kind of reply is known.
-pub async fn reply(kind: Kind, mut words: String, mut files: Vec<Piece>, pieces: &Pieces) -> Result<Reply, Unread> {
+pub(super) async fn reply(
+    kind: Kind,
+    mut words: String,
+    mut files: Vec<Piece>,
+    pieces: &Pieces,
+) -> Result<Reply, Unread> {
     words.truncate(words.trim_end().len());
     let retry = retry_line(&words);
     if words.len() > MOST_WORDS {
@@ -82,7 +90,7 @@ pub async fn reply(kind: Kind, mut words: String, mut files: Vec<Piece>, pieces:
     }
 }
 
-pub async fn keep(pieces: &Pieces, name: PieceName, bytes: Vec<u8>) -> Result<Piece, Unread> {
+pub(super) async fn keep(pieces: &Pieces, name: PieceName, bytes: Vec<u8>) -> Result<Piece, Unread> {
     let pieces = pieces.clone();
     Ok(spawn_blocking(move || pieces.keep(name, Cursor::new(bytes))).await.map_err(std::io::Error::other)??)
 }

@@ -9,6 +9,7 @@ use reqwest::header::HeaderName;
 use serde_json::{Map, Value};
 
 use crate::message::remove_credentials;
+use crate::plan::MediaType;
 
 /// What the runner knows of an agent, and the engine does not.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,15 +60,8 @@ pub struct Model {
     pub system: Option<String>,
     /// Further members of each request.
     pub parameters: Map<String, Value>,
-}
-
-impl Backend {
-    pub fn endpoint(&self) -> Option<&Endpoint> {
-        match self {
-            Self::Command(_) | Self::Acp(_) => None,
-            Self::Http(endpoint) | Self::A2a(endpoint) | Self::Model(Model { endpoint, .. }) => Some(endpoint),
-        }
-    }
+    /// The types that the entry says it takes.
+    pub accepts: Vec<MediaType>,
 }
 
 impl Endpoint {

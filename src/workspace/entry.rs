@@ -65,8 +65,12 @@ impl AgentEntry {
             price: self.price.clone().filter(|price| !price.amount.is_zero()),
             agreed: self.agreed,
             timeout: self.timeout.as_ref().map(|time| time.0),
-            accepts: self.accepts.iter().map(|media| MediaType(media.to_lowercase())).collect(),
+            accepts: self.accepted(),
         })
+    }
+
+    fn accepted(&self) -> Vec<MediaType> {
+        self.accepts.iter().map(|media| MediaType(media.to_lowercase())).collect()
     }
 
     fn backend(&self, root: &Path, keys: &[String]) -> Result<Backend, String> {
@@ -130,6 +134,6 @@ impl AgentEntry {
             return Err(format!("`parameters` cannot set `{reserved}`"));
         }
         let endpoint = self.endpoint("endpoint", address)?;
-        Ok(Model { name: name.to_owned(), endpoint, system: self.system.clone(), parameters })
+        Ok(Model { name: name.to_owned(), endpoint, system: self.system.clone(), parameters, accepts: self.accepted() })
     }
 }

@@ -11,6 +11,8 @@ use serde_json::Value;
 
 pub use text::quote;
 
+pub use text::with_files;
+
 use super::{Built, Work};
 use crate::engine::{Handed, NoteKind};
 use crate::event::{Content, Passage, Piece, RunId, Shelf, Signature};

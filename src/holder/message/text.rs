@@ -5,12 +5,20 @@ use std::path::Path;
 
 use super::{Accounting, NoteText, Owed, ProcessTitle, Text, WorkMessage};
 use crate::engine::NoteKind;
-use crate::event::{PieceName, Signature, slug};
+use crate::event::{Piece, Signature, slug};
 use crate::holder::spoken::HOW_TO_REPLY;
 
 /// Other people's words stand behind a bar, so that none can pass for the runner's own.
 pub fn quote(f: &mut impl fmt::Write, words: &str) -> fmt::Result {
     words.lines().try_for_each(|line| writeln!(f, "  > {line}"))
+}
+
+/// `text`, and then the text of each file.
+pub fn with_files(mut text: String, inlined: &[(Piece, String)]) -> String {
+    for (piece, contents) in inlined {
+        let _ = writeln!(text, "\nThe file {} holds:", piece.name).and_then(|()| quote(&mut text, contents));
+    }
+    text
 }
 
 impl Text<'_> {
@@ -55,11 +63,8 @@ impl WorkMessage<'_> {
 
     /// The text for a holder with no folder, whose reply [`crate::holder::spoken`] reads. `inlined` is the text
     /// of each file that is not attached.
-    pub fn prompt(&self, inlined: &[(&PieceName, String)]) -> String {
-        let mut text = self.description();
-        for (name, contents) in inlined {
-            let _ = writeln!(text, "\nThe file {name} holds:").and_then(|()| quote(&mut text, contents));
-        }
+    pub fn prompt(&self, inlined: &[(Piece, String)]) -> String {
+        let mut text = with_files(self.description(), inlined);
         if inlined.len() < self.pieces.len() {
             text += "\nThe files named above come with this message.\n";
         }
@@ -67,7 +72,7 @@ impl WorkMessage<'_> {
     }
 
     pub fn description(&self) -> String {
-        let mut text = String::new();
+        let mut text = String::with_capacity(2048);
         let _ = self
             .write_task(&mut text)
             .and_then(|()| self.write_inputs(&mut text))

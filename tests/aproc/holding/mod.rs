@@ -4,4 +4,5 @@ mod a2a;
 mod acp;
 mod http;
 mod line;
+mod mock;
 mod model;
