@@ -1,7 +1,8 @@
 //! Times durable runs through the library: workload W with 1 and 200 runs at once, and how the cost
 //! of a run grows with its size. Stores go under the temporary folder, which must be on a real disk.
 
-use std::fmt::Write as _;
+mod workload;
+
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -13,38 +14,7 @@ use agent_processes::holder::{Holders, InProcess};
 use agent_processes::runner::{Desk, Runner};
 use agent_processes::workspace::{Document, Workspace};
 use tokio::task::JoinSet;
-
-const W: [(&str, &str); 10] = [
-    ("a", "trigger"),
-    ("b", "a"),
-    ("c", "a"),
-    ("d", "a"),
-    ("e", "b + c + d"),
-    ("f", "e"),
-    ("g", "f"),
-    ("h", "g"),
-    ("i", "h"),
-    ("j", "i"),
-];
-
-/// Each phase is a name, what it comes after, and a level. Every wait has its handoff.
-fn document(phases: &[(String, String, &str)], deviations: &str) -> String {
-    let mut text =
-        String::from("PROCESS: bench  id: bench/bench  v1\nowner: dana  effective: 2026-01-01\ntrigger: asked\n");
-    text.push_str("concurrency: runs may overlap\ngoal: done\nphases:\n");
-    for (name, after, level) in phases {
-        _ = writeln!(text, "  {name} - system: nothing  owner: idle  after: {after}  automation: {level}");
-    }
-    text.push_str("handoffs:\n");
-    for (name, after, _) in phases.iter().filter(|(_, after, _)| after != "trigger") {
-        _ = writeln!(text, "  {after} -> {name}: a word");
-    }
-    text + deviations
-}
-
-fn workload_w() -> String {
-    document(&W.map(|(name, after)| (name.into(), after.into(), "autonomous")), "")
-}
+use workload::{W, document, workload_w};
 
 fn chain(length: usize, level: &str) -> String {
     let after = |index: usize| index.checked_sub(1).map_or("trigger".into(), |before| format!("p{before}"));

@@ -1,13 +1,16 @@
 //! Reads a request's body within the limits: text, or a multipart form whose files become pieces.
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering};
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::multipart::{Field, MultipartError};
 use axum::extract::{DefaultBodyLimit, FromRequest as _, Multipart, Request};
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use futures_util::{StreamExt as _, TryStreamExt as _};
+use futures_util::StreamExt as _;
+use tokio::sync::mpsc;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::App;
@@ -28,21 +31,37 @@ pub struct Form {
     pub files: Vec<(String, Piece)>,
 }
 
-/// A body that fails once it has passed `most` bytes, or has stopped coming.
-fn bounded(request: Request, most: u64, too_large: impl Fn() -> Error + Send + 'static) -> Result<Request, Error> {
-    let declared = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
-    if declared.is_some_and(|length| length > most) {
-        return Err(too_large());
+/// How many more bytes of a body may be read. Bytes that go to disk are given back, so it bounds memory.
+#[derive(Clone)]
+struct Allowance(Arc<AtomicIsize>);
+
+impl Allowance {
+    fn of(bytes: usize) -> Self {
+        Self(Arc::new(AtomicIsize::new(bytes as isize)))
     }
-    Ok(request.map(|body| {
-        let start = (body.into_data_stream(), 0, too_large);
-        Body::from_stream(futures_util::stream::try_unfold(start, move |(mut chunks, read, too_large)| async move {
-            let cut = |why: &dyn std::fmt::Display| Error::Bad(format!("the request was cut short: {why}"));
-            let chunk = tokio::time::timeout(LONGEST_PAUSE, chunks.next()).await.map_err(|why| cut(&why))?;
-            let Some(chunk) = chunk.transpose().map_err(|why| cut(&why))? else { return Ok(None) };
-            let read = read + chunk.len() as u64;
-            if read > most { Err(too_large()) } else { Ok(Some((chunk, (chunks, read, too_large)))) }
-        }))
+
+    fn take(&self, bytes: usize) -> bool {
+        self.0.fetch_sub(bytes as isize, Ordering::Relaxed) >= bytes as isize
+    }
+
+    fn give_back(&self, bytes: usize) {
+        self.0.fetch_add(bytes as isize, Ordering::Relaxed);
+    }
+}
+
+fn declares_more(request: &Request, most: u64) -> bool {
+    let declared = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    declared.is_some_and(|length| length > most)
+}
+
+/// A body that fails once it has used its allowance, or has stopped coming.
+fn bounded(body: Body, most: usize, allowance: Allowance) -> Body {
+    let start = (body.into_data_stream(), allowance);
+    Body::from_stream(futures_util::stream::try_unfold(start, move |(mut chunks, allowance)| async move {
+        let cut = |why: &dyn std::fmt::Display| Error::Bad(format!("the request was cut short: {why}"));
+        let chunk = tokio::time::timeout(LONGEST_PAUSE, chunks.next()).await.map_err(|why| cut(&why))?;
+        let Some(chunk) = chunk.transpose().map_err(|why| cut(&why))? else { return Ok(None) };
+        if allowance.take(chunk.len()) { Ok(Some((chunk, (chunks, allowance)))) } else { Err(too_much_text(most)) }
     }))
 }
 
@@ -55,17 +74,19 @@ fn unreadable(error: &(dyn std::error::Error + 'static)) -> Error {
     }
 }
 
-fn too_much_text() -> Error {
-    Error::TooLarge(format!("a request holds at most {} MiB of text; attach more as a file", MOST_TEXT >> 20))
+fn too_much_text(most: usize) -> Error {
+    Error::TooLarge(match most {
+        MOST_TEXT => format!("a request holds at most {} MiB of text; attach more as a file", MOST_TEXT >> 20),
+        _ => format!("this request holds at most {most} bytes"),
+    })
 }
 
 /// A body of at most `most` bytes.
 pub async fn bytes(request: Request, most: usize) -> Result<Bytes, Error> {
-    let too_large = move || match most {
-        MOST_TEXT => too_much_text(),
-        _ => Error::TooLarge(format!("this request holds at most {most} bytes")),
-    };
-    let body = bounded(request, most as u64, too_large)?.into_body();
+    if declares_more(&request, most as u64) {
+        return Err(too_much_text(most));
+    }
+    let body = bounded(request.into_body(), most, Allowance::of(most));
     axum::body::to_bytes(body, usize::MAX).await.map_err(|error| unreadable(&error))
 }
 
@@ -83,13 +104,17 @@ impl Form {
     ) -> Result<Self, Error> {
         let (_seat, most) = (app.service.seat(caller)?, app.options.most_uploaded);
         let too_large = move || Error::TooLarge(format!("a request holds at most {} MiB of files", most >> 20));
-        let mut request = bounded(request, most.saturating_add(MOST_TEXT as u64), too_large)?;
+        if declares_more(&request, most + MOST_TEXT as u64) {
+            return Err(too_large());
+        }
+        let allowance = Allowance::of(MOST_TEXT);
+        let mut request = request.map(|body| bounded(body, MOST_TEXT, allowance.clone()));
         DefaultBodyLimit::disable().apply(&mut request);
         let mut parts = Multipart::from_request(request, &()).await.map_err(|why| Error::Bad(why.body_text()))?;
-        let (mut form, mut text_left, mut files_left) = (Self::default(), MOST_TEXT, most);
+        let (mut form, mut files_left) = (Self::default(), most);
         let failed = |error: MultipartError| unreadable(&error);
         for _ in 0..=MOST_PARTS {
-            let Some(mut part) = parts.next_field().await.map_err(failed)? else { return Ok(form) };
+            let Some(part) = parts.next_field().await.map_err(failed)? else { return Ok(form) };
             let field = part.name().unwrap_or_default().to_owned();
             match part.file_name().map(str::to_owned) {
                 // A browser sends a file input that was left empty.
@@ -102,17 +127,13 @@ impl Form {
                     if form.files_of(&field).any(|piece| piece.name == name) {
                         return Err(Error::Bad(format!("two files are both named {name}; rename one")));
                     }
-                    let piece = keep(app, name, part)?;
-                    files_left = files_left.checked_sub(piece.size).ok_or_else(too_large)?;
+                    let piece = keep(app, name, part, files_left, &allowance).await?.ok_or_else(too_large)?;
+                    files_left -= piece.size;
                     form.files.push((field, piece));
                 }
                 None => {
-                    let mut text = Vec::new();
-                    while let Some(chunk) = part.chunk().await.map_err(failed)? {
-                        text_left = text_left.checked_sub(chunk.len()).ok_or_else(too_much_text)?;
-                        text.extend_from_slice(&chunk);
-                    }
-                    let text = String::from_utf8(text).map_err(|_| Error::Bad(format!("{field:?} is not UTF-8")))?;
+                    let text = String::from_utf8(part.bytes().await.map_err(failed)?.into());
+                    let text = text.map_err(|_| Error::Bad(format!("{field:?} is not UTF-8")))?;
                     form.fields.push((field, text));
                 }
             }
@@ -129,12 +150,33 @@ impl Form {
     }
 }
 
-fn keep(app: &App, name: PieceName, part: Field<'_>) -> Result<Piece, Error> {
+/// The connection is read by the task that calls this, so the file must be written by another.
+/// `None` if it has more than `most` bytes.
+async fn keep(
+    app: &App,
+    name: PieceName,
+    mut part: Field<'_>,
+    most: u64,
+    allowance: &Allowance,
+) -> Result<Option<Piece>, Error> {
     let executable = part.headers().get(EXECUTABLE).is_some_and(|value| value == "true");
-    let source = SyncIoBridge::new(StreamReader::new(part.map_err(io::Error::other)));
-    let kept = tokio::task::block_in_place(|| app.service.pieces().keep(name, source));
-    kept.map(|piece| Piece { executable, ..piece }).map_err(|error| match error.downcast::<MultipartError>() {
-        Ok(error) => unreadable(&error),
-        Err(error) => error.into(),
-    })
+    // `None` marks the end, so that a file that was cut short is not kept.
+    let (sender, mut receiver) = mpsc::channel::<Option<Bytes>>(4);
+    let chunks = futures_util::stream::poll_fn(move |context| {
+        receiver.poll_recv(context).map(|sent| sent.ok_or(io::Error::from(io::ErrorKind::UnexpectedEof)).transpose())
+    });
+    let source = SyncIoBridge::new(StreamReader::new(chunks.fuse()));
+    let (pieces, mut size) = (app.service.pieces(), 0);
+    let keeping = tokio::task::spawn_blocking(move || pieces.keep(name, source));
+    loop {
+        let chunk = part.chunk().await.map_err(|error| unreadable(&error))?;
+        let (length, is_last) = (chunk.as_ref().map_or(0, Bytes::len), chunk.is_none());
+        allowance.give_back(length);
+        size += length as u64;
+        if size > most {
+            return Ok(None);
+        } else if sender.send(chunk).await.is_err() || is_last {
+            return Ok(Some(Piece { executable, ..keeping.await.map_err(io::Error::other)?? }));
+        }
+    }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use super::{Caller, Error, Service, outline};
-use crate::event::{Event, Fact, RunId};
+use crate::event::{Event, RunId};
 use crate::runner::{self, Progress};
 use crate::store::{EventId, Sight, Standing, Store};
 
@@ -42,15 +42,23 @@ struct Numbered {
 /// How far a stream has got.
 struct Place {
     after: EventId,
-    /// The run that is followed and those inside it, each with how many of its events were read. Empty for all runs.
-    runs: Vec<(RunId, u32)>,
+    /// The run that is followed, and those inside it. Empty for all runs.
+    runs: Vec<Followed>,
     is_over: bool,
+}
+
+#[derive(Default)]
+struct Followed {
+    run: RunId,
+    /// How many of its events have been passed, and how many searched for inner runs.
+    read: u32,
+    searched: u32,
 }
 
 impl Place {
     /// The next changes that the caller may see, and whether there may be more at once.
     fn advance(&mut self, store: &Store, caller: &Caller) -> Result<(Vec<Change>, bool), runner::Error> {
-        let followed = self.runs.first().map(|&(run, _)| run);
+        let followed = self.runs.first().map(|first| first.run);
         let fresh = match followed {
             Some(_) => self.next_of_runs(store)?,
             None => store.events_after(self.after, EVENTS_AT_ONCE)?,
@@ -61,17 +69,14 @@ impl Place {
                 Some(&known) => known,
                 None => *sights.entry(run).or_insert(caller.sight_in(store, run)?),
             };
-            let is_new = id > self.after;
-            let line = if followed.is_some() || sight.is_some() { store.line(id)? } else { Vec::new() };
+            if let Some(sight) = sight.filter(|_| id > self.after) {
+                let line = store.line(id)?;
+                bytes += line.len();
+                changes.extend(shown(line, sight, caller).map(|line| Change::Event { id, line }));
+            }
             self.after = self.after.max(id);
-            self.runs.iter_mut().filter(|(of, _)| *of == run).for_each(|(_, read)| *read += 1);
-            bytes += line.len();
-            let inner = followed.and_then(|_| inner_run(&line));
-            let shown = sight.filter(|_| is_new).and_then(|sight| shown(line, sight, caller));
-            changes.extend(shown.map(|line| Change::Event { id, line }));
-            self.runs.extend(inner.map(|inner| (inner, 0)));
-            // An inner run's events must take their places among those still to come.
-            if inner.is_some() || bytes > BYTES_AT_ONCE {
+            self.runs.iter_mut().filter(|followed| followed.run == run).for_each(|followed| followed.read += 1);
+            if bytes > BYTES_AT_ONCE {
                 break;
             }
         }
@@ -81,22 +86,19 @@ impl Place {
         Ok((changes, !fresh.is_empty()))
     }
 
-    fn next_of_runs(&self, store: &Store) -> Result<Vec<(EventId, RunId)>, runner::Error> {
+    fn next_of_runs(&mut self, store: &Store) -> Result<Vec<(EventId, RunId)>, runner::Error> {
         let mut fresh = Vec::new();
-        for &(run, read) in &self.runs {
-            fresh.extend(store.events_of(run, read, EVENTS_AT_ONCE)?.into_iter().map(|id| (id, run)));
+        for next in 0.. {
+            let Some(Followed { run, read, searched }) = self.runs.get_mut(next) else { break };
+            fresh.extend(store.events_of(*run, *read, EVENTS_AT_ONCE)?.into_iter().map(|id| (id, *run)));
+            // An inner run's first events come before the one that names it.
+            let inner = store.inner_runs_after(*run, *searched)?;
+            *searched = store.head(*run)?.map_or(0, |head| head.events);
+            self.runs.extend(inner.into_iter().map(|run| Followed { run, ..Followed::default() }));
         }
         fresh.sort_unstable();
         fresh.truncate(EVENTS_AT_ONCE as usize);
         Ok(fresh)
-    }
-}
-
-fn inner_run(line: &[u8]) -> Option<RunId> {
-    memchr::memmem::find(line, b"\"inner-started\"")?;
-    match serde_json::from_slice::<Numbered>(line).ok()?.event.fact {
-        Fact::InnerStarted { inner, joined: false, .. } => Some(inner),
-        _ => None,
     }
 }
 
@@ -125,7 +127,11 @@ impl Service {
             (None, None) => self.quick().last_event()?,
             _ => after.unwrap_or_default(),
         };
-        let place = Place { after, runs: Vec::from_iter(run.map(|run| (run, 0))), is_over: false };
+        let place = Place {
+            after,
+            runs: Vec::from_iter(run.map(|run| Followed { run, ..Followed::default() })),
+            is_over: false,
+        };
         let ((sender, mut receiver), service, caller) = (mpsc::channel(16), self.clone(), caller.clone());
         tokio::spawn(async move {
             tokio::select! {
@@ -143,7 +149,7 @@ impl Service {
     async fn feed(&self, mut caller: Caller, mut place: Place, sender: &mpsc::Sender<Change>) -> Result<(), Error> {
         let hub = self.0.runner.progress();
         let (mut committed, mut progress) = (self.0.committed.subscribe(), hub.subscribe());
-        let mut untold = place.runs.first().map(|&(run, _)| hub.so_far(run)).unwrap_or_default();
+        let mut untold = place.runs.first().map(|first| hub.so_far(first.run)).unwrap_or_default();
         loop {
             caller = self.reauthenticate(&caller)?;
             committed.mark_unchanged();
@@ -164,7 +170,7 @@ impl Service {
                 tokio::time::sleep(GATHERING).await;
             });
             loop {
-                for said in untold.drain(..).filter(|said| place.runs.iter().any(|&(run, _)| run == said.run)) {
+                for said in untold.drain(..).filter(|said| place.runs.iter().any(|followed| followed.run == said.run)) {
                     if self.require_whole(&self.reauthenticate(&caller)?, said.run).is_ok() {
                         let _ = sender.send(Change::Progress(said)).await;
                     }

@@ -104,7 +104,11 @@ impl Service {
         let document = site.document(&request.process)?;
         let (id, process) = (&document.id, document.process.as_ref());
         if !caller.may_start(&site, &document) {
-            return Err(Error::Forbidden(format!("you may not start {id}; an admin can allow it")));
+            // A document with errors names no owner, who may well be the one asking.
+            return Err(match process {
+                Ok(_) => Error::Forbidden(format!("you may not start {id}; an admin can allow it")),
+                Err(problems) => Error::Conflict(format!("{id} cannot run: {}", site.relative(&problems.join("; ")))),
+            });
         }
         let may_charge = |account: &String| {
             **account == **caller.name()

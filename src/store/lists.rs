@@ -195,6 +195,13 @@ impl Store {
         self.all(sql, params![run.0, seq, most], |row| row.get(0).map(EventId))
     }
 
+    /// The runs that a run started in the events after its first `seq`.
+    pub fn inner_runs_after(&self, run: RunId, seq: u32) -> Result<Vec<RunId>, Error> {
+        let sql = "SELECT CAST(body ->> '$.inner' AS INTEGER) FROM events WHERE run = ? AND seq > ?
+                   AND instr(body, '\"event\":\"inner-started\"') AND NOT body ->> '$.joined'";
+        self.all(sql, params![run.0, seq], |row| row.get(0).map(RunId))
+    }
+
     pub fn line(&self, event: EventId) -> Result<Vec<u8>, Error> {
         Ok(self.one("SELECT body FROM events WHERE id = ?", [event.0], bytes)?.unwrap_or_default())
     }

@@ -250,7 +250,7 @@ fn an_ask_leaves_the_inbox_of_someone_whose_answer_is_counted() {
     let [eve, sam] = ["eve", "sam"].map(|name| server.api(&site, name));
     eve.answer(200, id(&review), "yes");
     assert_eq!([&eve, &sam].map(|api| listed(api, "/v1/asks", "asks")), [0, 1]);
-    sam.answer(200, id(&review), "reject: no");
+    sam.answer(200, id(&review), "skip: nothing to decide");
     assert_eq!([&eve, &sam].map(|api| listed(api, "/v1/asks", "asks")), [1, 1]);
 }
 

@@ -53,7 +53,7 @@ fn a_start_with_a_key_makes_one_run_however_often_it_comes() {
 #[test]
 fn a_replayed_answer_never_passes_a_later_ask() {
     let phases = phase("draft", "worker", "supervised", "trigger") + &phase("review", "eve", "never", "draft");
-    let rest = "handoffs:\n  draft -> review: it\ndeviations:\n  changes: review -> draft: it is wrong\n";
+    let rest = "handoffs:\n  draft -> review: it\ndeviations:\n  review -> draft [changes]: it is wrong\n";
     let site = Site::new(&(phases + rest), &agent("worker", WORKER, ""));
     let server = Server::start(&site);
     let dana = server.api(&site, "dana");
@@ -145,7 +145,7 @@ fn files_go_in_and_come_out_whole_and_cannot_run() {
     let server = Server::start(&site);
     let dana = server.api(&site, "dana");
     let (markup, large): (_, Vec<u8>) =
-        ("<script>alert(1)</script>", (0..5_000_000u32).map(|n| (n % 251) as u8).collect());
+        ("<script>alert(1)</script>", (0..20_000_000u32).map(|n| (n % 251) as u8).collect());
     let form = Form::new()
         .text("json", r#"{"process": "team/sample"}"#)
         .part("carry.brief", Part::bytes(large.clone()).file_name("brief.bin"));
