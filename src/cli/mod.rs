@@ -8,6 +8,8 @@ mod agent;
 mod catalog;
 mod check;
 mod diff;
+#[cfg(feature = "server")]
+mod drive;
 mod explain;
 mod flow;
 mod fmt;
@@ -84,6 +86,9 @@ enum Command {
     /// Say who may use the server, and what for
     #[cfg(feature = "server")]
     Admin(admin::Args),
+    /// Decide what is sent next in runs that a platform keeps and sends for
+    #[cfg(feature = "server")]
+    Drive(drive::Args),
     /// Be the runner as an agent, which handles each message with one command
     #[cfg(feature = "server")]
     Agent(agent::Args),
@@ -133,6 +138,8 @@ pub fn main() -> ExitCode {
         Command::Adopt(args) => adopt::run(&args),
         #[cfg(feature = "runner")]
         Command::Init(args) => init::run(&args),
+        #[cfg(feature = "server")]
+        Command::Drive(args) => drive::run(&args),
         Command::Flow(args) => flow::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Role(args) => role::run(&args),

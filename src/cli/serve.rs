@@ -100,7 +100,7 @@ async fn serve(args: Args, workspace: Workspace) -> Result<Exit, Failure> {
     service.close();
     let finished = async {
         let _ = serving.await;
-        let _ = tokio::time::timeout(Duration::from_secs(args.grace.into()), service.runner().wind_down()).await;
+        let _ = tokio::time::timeout(Duration::from_secs(args.grace.into()), service.runner().drain()).await;
     };
     tokio::select! {
         () = finished => {}

@@ -143,7 +143,8 @@ impl Audit {
     }
 }
 
-pub(super) fn pinned_process(id: RunId, start: &Start, plan: &[u8]) -> Result<Arc<Process>, Error> {
+/// The process of a run, from the bytes of the plan that it pinned.
+pub fn pinned_process(id: RunId, start: &Start, plan: &[u8]) -> Result<Arc<Process>, Error> {
     if Digest::of(plan) != start.plan {
         return Err(Error::broken(id, "the plan that it ran under was altered or removed"));
     }

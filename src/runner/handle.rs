@@ -32,6 +32,7 @@ pub(super) enum Command {
     Keep(Vec<(RunId, Timestamp)>),
     Reconfigure(Box<Setup>, oneshot::Sender<()>),
     WindDown,
+    Drain,
     Stop(oneshot::Sender<()>),
 }
 
@@ -153,6 +154,13 @@ impl Runner {
     /// Like [`Self::idle`], but from now on no timer starts new work in a run that is at rest.
     pub async fn wind_down(&self) -> Result<(), Error> {
         let _ = self.commands.send(Command::WindDown);
+        self.idle().await
+    }
+
+    /// Starts no more jobs, and waits for those that are at work. [`Self::stop`] comes next, and leaves the rest
+    /// for another runner to take over.
+    pub async fn drain(&self) -> Result<(), Error> {
+        let _ = self.commands.send(Command::Drain);
         self.idle().await
     }
 

@@ -17,6 +17,8 @@ pub(super) enum Activity {
 
 #[derive(Default)]
 pub(super) struct Rest {
+    /// The runner is about to stop, so it waits for no permission.
+    pub is_draining: bool,
     /// How many runs are not idle.
     busy: usize,
     /// For each outermost run, how many runs at or inside it are working.
@@ -49,7 +51,8 @@ impl Rest {
 
     pub fn release(&mut self, root: Option<RunId>) {
         let rested = root.filter(|root| !self.working.contains_key(root)).map(Some);
-        for key in rested.into_iter().chain((self.busy == 0).then_some(None)) {
+        let is_done = self.busy == 0 || (self.is_draining && self.working.is_empty());
+        for key in rested.into_iter().chain(is_done.then_some(None)) {
             self.waiters.remove(&key).into_iter().flatten().for_each(|answer| _ = answer.send(()));
         }
     }

@@ -1,23 +1,25 @@
 //! The tokio side: one task owns the desk, groups whatever has come in into one commit, and then
 //! starts and stops holders.
 
+mod jobs;
+
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::{self, JoinError, JoinSet};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{self, JoinSet};
 use tokio::time::{Instant, sleep_until};
 
+use self::jobs::Out;
 use super::handle::{Command, Request, Setup};
-use super::job::{Place, Wire};
+use super::job::Wire;
 use super::rest::{Activity, Rest};
 use super::{Committed, Desk, Error, Observer, ProgressHub, Runner};
-use crate::engine::{Input, Reply, Signal};
-use crate::event::{Event, Fact, JobId, RunId};
-use crate::holder::{Holders, Recall, Work};
+use crate::event::{JobId, RunId};
+use crate::holder::Holders;
 
 /// How often a runner with work out looks for what other processes have decided about it.
 const POLL: Duration = Duration::from_millis(50);
@@ -45,22 +47,6 @@ pub(super) struct Supervisor {
     /// It looks after every run, so one that cannot be read must not stop it.
     is_keeping: bool,
     rest: Rest,
-}
-
-struct Out {
-    wire: Arc<Wire>,
-    /// `None` once its task has been recalled, for the job to be read back.
-    keep: Option<watch::Sender<bool>>,
-    /// The read-back, which starts when that task has ended.
-    next: Option<Box<Work>>,
-    has_ended: bool,
-}
-
-impl Out {
-    /// Ends this runner's part in the job, and leaves the agent's as it is.
-    fn let_go(&mut self) {
-        self.keep.take().map(|keep| keep.send(true));
-    }
 }
 
 /// A run that has jobs out or a timer set.
@@ -128,18 +114,6 @@ impl Supervisor {
         stopping.into_iter().for_each(|answer| _ = answer.send(()));
     }
 
-    /// Records which jobs never reached a holder, so that the next runner takes them over with no doubt.
-    fn leave_unstarted(&mut self) {
-        let unstarted: Vec<_> = self.recalls.values().filter(|out| !out.wire.has_started()).collect();
-        let leave = |desk: &mut Desk| {
-            unstarted.iter().map(|out| out.wire.place).try_for_each(|place| {
-                desk.turn(place.run, |turn| turn.take(place.signal(Signal::Queued { started: false })))
-            })
-        };
-        // If this cannot be recorded they are in doubt, as after a crash.
-        let _ = (!unstarted.is_empty()).then(|| self.desk.transact(Timestamp::now, leave));
-    }
-
     fn obey(&mut self, commands: impl Iterator<Item = Command>, stopping: &mut Vec<oneshot::Sender<()>>) {
         let (mut requests, mut rests) = (Vec::new(), Vec::new());
         for command in commands {
@@ -155,6 +129,7 @@ impl Supervisor {
                     let _ = answer.send(());
                 }
                 Command::WindDown => self.is_winding_down = true,
+                Command::Drain => self.drain(),
                 Command::Stop(answer) => stopping.push(answer),
             }
         }
@@ -211,61 +186,6 @@ impl Supervisor {
         Ok(())
     }
 
-    /// Tells a job of an event that speaks to it.
-    fn pass_on(&self, run: RunId, event: &Event) -> Option<()> {
-        use Fact::{Answered, AskDropped, Steered};
-        let phase = event
-            .phase
-            .as_ref()
-            .filter(|_| matches!(event.fact, Steered { .. } | Answered { .. } | AskDropped { .. }))?;
-        let run = &self.desk.runs.get(&run)?.run;
-        let job = run[run.process.find(phase)?].job()?.job;
-        self.recalls.get(&(run.id, job)).map(|out| out.wire.tell(run))
-    }
-
-    fn give(&mut self, work: Work) {
-        let key = (work.run, work.job.job);
-        if let Some(earlier) = self.recalls.get_mut(&key).filter(|earlier| !earlier.has_ended) {
-            earlier.let_go();
-            earlier.next = Some(Box::new(work));
-            return;
-        }
-        let Some(commands) = self.commands.upgrade() else { return };
-        let runner = Runner { commands, stopped: self.stopped.clone(), progress: self.progress.clone() };
-        let (keep, recall) = Recall::pair();
-        let wire = Wire::new(&work, runner, recall);
-        if let Some(loaded) = work.read_back.as_ref().and_then(|_| self.desk.runs.get(&work.run)) {
-            wire.tell(&loaded.run);
-        }
-        let task = self.tasks.spawn(wire.clone().carry(self.holders.clone(), work));
-        self.jobs.insert(task.id(), wire.clone());
-        self.recalls.insert(key, Out { wire, keep: Some(keep), next: None, has_ended: false });
-        self.followed.entry(key.0).and_modify(|followed| followed.jobs += 1);
-    }
-
-    fn job_ended(&mut self, ended: Result<(task::Id, Result<(), Error>), JoinError>) {
-        let task = ended.as_ref().map_or_else(JoinError::id, |(task, _)| *task);
-        let Some(wire) = self.jobs.remove(&task) else { return };
-        let Place { run, phase, job } = wire.place;
-        wire.hang_up();
-        let recorded = ended.map_or_else(
-            |panic| {
-                let reply = Reply::panicked(panic);
-                self.transact(|desk| desk.give(run, Input::Reply { phase, job, reply }, None).map(drop))
-            },
-            |(_, recorded)| recorded,
-        );
-        self.stop_on(recorded);
-        if let Some(out) = self.recalls.get_mut(&(run, job)).filter(|out| Arc::ptr_eq(&out.wire, &wire)) {
-            out.has_ended = true;
-            out.next.take().into_iter().for_each(|read_back| self.give(*read_back));
-        }
-        self.followed.entry(run).and_modify(|followed| followed.jobs -= 1);
-        if let Some(root) = self.recount(run).filter(|_| self.stopped.get().is_none()) {
-            self.rest.release(Some(root));
-        }
-    }
-
     /// A reply that cannot be recorded leaves its job out under a live lease. Stopping frees the lease,
     /// so that the job can be recovered.
     fn stop_on(&mut self, outcome: Result<(), Error>) {
@@ -278,7 +198,7 @@ impl Supervisor {
     fn recount(&mut self, run: RunId) -> Option<RunId> {
         let followed = self.followed.get_mut(&run)?;
         let is = match followed.jobs {
-            _ if self.desk.is_retrying(run) => Activity::Working,
+            _ if !self.rest.is_draining && self.desk.is_retrying(run) => Activity::Working,
             0 => Activity::Idle,
             _ if self.desk.only_asks(run) => Activity::Asking,
             _ => Activity::Working,
@@ -326,18 +246,5 @@ impl Supervisor {
             }
             looked => self.stop_on(looked),
         }
-    }
-
-    fn catch_up(&mut self) {
-        self.recalls.retain(|(run, job), out| {
-            let Some(run) = self.desk.runs.get(run).map(|loaded| &loaded.run) else { return true };
-            let epoch = run[out.wire.place.phase].still_out(*job).map(|job| job.epoch);
-            match epoch {
-                Some(epoch) if epoch == self.desk.lease.epoch => out.wire.tell(run),
-                Some(_) => out.let_go(),
-                None => {}
-            }
-            epoch == Some(self.desk.lease.epoch)
-        });
     }
 }

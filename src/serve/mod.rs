@@ -7,6 +7,7 @@ mod failure;
 mod form;
 mod listen;
 mod observe;
+mod platform;
 mod stream;
 
 use std::sync::Arc;
@@ -44,6 +45,7 @@ impl App {
 
 fn router(app: App) -> Router {
     Router::new()
+        .merge(platform::routes())
         .merge(api::routes())
         .layer(map_response(guarded))
         .layer(from_fn_with_state(app.clone(), observe::request))

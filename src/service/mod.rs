@@ -11,6 +11,7 @@ mod limits;
 mod metrics;
 mod moving;
 mod outline;
+mod platform;
 mod processes;
 mod reading;
 mod rights;

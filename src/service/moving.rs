@@ -29,6 +29,7 @@ pub struct StartRequest {
     pub subject: Option<String>,
     pub budget: Option<Money>,
     pub account: Option<String>,
+    pub driver: Option<String>,
 }
 
 /// A message to a run.
@@ -67,7 +68,7 @@ fn earlier(desk: &Desk, once: Option<&Once>) -> Result<Option<Result<Begun, Erro
 impl StartRequest {
     fn trigger(self, caller: &Caller) -> Result<Trigger, Error> {
         let casts = self.casts.iter().flat_map(|(role, holder)| [role, holder]);
-        let names = casts.chain(self.carried.keys()).chain(&self.subject).chain(&self.account);
+        let names = casts.chain(self.carried.keys()).chain(&self.subject).chain(&self.account).chain(&self.driver);
         let longest_name = names.map(String::len).max().unwrap_or(0);
         if self.carried.values().chain([&self.content]).any(|content| content.words.len() > MOST_WORDS) {
             return Err(Error::TooLarge("words are at most 1 MiB; attach longer text as a file".into()));
@@ -83,6 +84,7 @@ impl StartRequest {
             subject: self.subject,
             budget: self.budget,
             account: self.account,
+            driver: self.driver.map(Into::into),
             ..Trigger::new(caller.sender.clone())
         })
     }

@@ -39,6 +39,7 @@ struct Start {
     subject: Option<String>,
     budget: Option<Money>,
     account: Option<String>,
+    driver: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -90,7 +91,7 @@ pub async fn start(
     Wait(wait): Wait,
     request: Request,
 ) -> Result<Response, Error> {
-    let (Start { process, digest, words, carry, cast, subject, budget, account }, files) =
+    let (Start { process, digest, words, carry, cast, subject, budget, account, driver }, files) =
         with_files(&app, &caller, request).await?;
     let mut content = Content::words(words);
     let mut carried: BTreeMap<_, _> = carry.into_iter().map(|(key, words)| (key, Content::words(words))).collect();
@@ -101,7 +102,7 @@ pub async fn start(
             None => return Err(stray(&field)),
         }
     }
-    let request = StartRequest { process, digest, content, carried, casts: cast, subject, budget, account };
+    let request = StartRequest { process, digest, content, carried, casts: cast, subject, budget, account, driver };
     let begun = app.service.start(&caller, request, key.as_deref()).await?;
     let answered = app.service.answer(&caller, begun, wait).await?;
     let refusal = (answered.status.state == RunState::Refused).then(|| answered.status.reasons.join("; "));

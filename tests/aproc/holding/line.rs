@@ -243,6 +243,30 @@ async fn a_job_that_never_had_a_slot_is_not_in_doubt_after_a_clean_stop() {
 }
 
 #[tokio::test]
+async fn a_runner_that_drains_finishes_what_is_at_work_and_leaves_the_rest_in_no_doubt() {
+    let site = site(&["a", "b"], "max-jobs = 1");
+    site.edit("p.process.txt", "  b -", &(phase("c", "bot", "autonomous", "a") + "  b -"));
+    let (runner, mut turns) = with_puppet(&site);
+    let run = start(&site, &runner).await;
+    let at_work = turns.recv().await.unwrap();
+    let finishing = async {
+        runner.call(|_| Ok(())).await.unwrap();
+        at_work.deliver();
+    };
+    tokio::join!(biased; runner.drain(), finishing).0.unwrap();
+    runner.stop().await;
+    assert!(turns.is_empty());
+
+    let (runner, mut turns) = with_puppet(&site);
+    runner.carry_on(run).await.unwrap();
+    for _ in ["b", "c"] {
+        turns.recv().await.unwrap().deliver();
+    }
+    assert_eq!(runner.rest(run).await.unwrap().goal_reached, Some(true));
+    assert_eq!(site.events("1", "sent").len(), 3);
+}
+
+#[tokio::test]
 async fn a_commands_standard_error_is_its_progress_and_a_split_credential_does_not_show() {
     let script = r#"printf 'caf\303' >&2; sleep 0.1; printf '\251 ghp_aB3dE6gH9j' >&2; sleep 0.1
 printf 'K2mN5pQ8sT1vW4yZ7c found\n' >&2; until [ -e go ]; do sleep 0.02; done; printf 'last' >&2; echo done"#;
