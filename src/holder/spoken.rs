@@ -50,7 +50,8 @@ pub(super) async fn try_read(text: String, mut attached: Vec<Piece>, pieces: &Pi
     for (name, contents) in files {
         attached.push(keep(pieces, name, contents.into_bytes()).await?);
     }
-    reply(kind, words, attached, pieces).await
+    let is_for_now = kind == Kind::Delivered && retry_line(words.trim_end()).is_some();
+    reply(if is_for_now { Kind::Refused } else { kind }, words, attached, pieces).await
 }
 
 /// The reply of an agent whose kind of reply is known.
@@ -82,7 +83,6 @@ pub(super) async fn reply(
     }
     match kind {
         Kind::Refused => Ok(Reply::Refused { words, retry }),
-        Kind::Delivered if retry.is_some() => Ok(Reply::Refused { words, retry }),
         Kind::Delivered => Ok(Reply::Delivered(Content { words, pieces: files })),
         _ if words.is_empty() => Err(Unread::Bad("it stopped for the owner, and did not say why".into())),
         Kind::Question => Ok(Reply::Question(Content { words, pieces: files })),
