@@ -71,7 +71,9 @@ class Agent(AgentExecutor):
         await task.complete()
 
     def aproc(self, code, *args):
-        done = subprocess.run([APROC, *args, "--json"], cwd=self.folder, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            [APROC, *args, "--json"], cwd=self.folder, capture_output=True, text=True, timeout=120, check=False
+        )
         assert done.returncode == code, done.stdout + done.stderr
         return json.loads(done.stdout)
 
@@ -215,7 +217,7 @@ def test_a_steer_reaches_a_task_that_listens(agent):
     agent.script = script
     runner = agent.start()
     steer = [APROC, "send", "1", "steer: be brief", "--phase", "work", "--as", "dana"]
-    subprocess.run(steer, cwd=agent.folder, timeout=120)
+    subprocess.run(steer, cwd=agent.folder, timeout=120, check=False)
     assert runner.wait(60) == 0
     assert agent.delivery() == ("Steered: be brief", {})
     assert len(agent.events("steer-heard")) == 1

@@ -42,3 +42,17 @@ impl Staff {
         paired.into_iter().chain([role]).find_map(|name| self.0.get(&role_key(name))).map(String::as_str)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Staff;
+
+    #[test]
+    fn an_agent_is_the_same_holder_wherever_its_work_is_done() {
+        let staff = |entry| Staff::read(&format!("[agents.bot]\n{entry}\n[roster]\nclerk = 'bot'")).unwrap();
+        for entry in ["command = ['b']", "acp = ['a']", "url = 'https://a'", "a2a = 'https://a'", "model = 'm'"] {
+            assert_eq!(staff(entry), staff("command = ['a']"));
+            assert_eq!(staff(entry).holder("clerk", None), Some("the agent `bot`"));
+        }
+    }
+}

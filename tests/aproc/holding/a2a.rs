@@ -83,7 +83,7 @@ fn a_stream_that_ends_early_gives_way_to_polling() {
         )),
     });
     let site = mock.site(AGENT);
-    site.run(0);
+    assert_eq!(site.watch_run(), "busy\n");
     assert_eq!(site.delivery(), ("[1,2]".into(), vec![]));
 }
 

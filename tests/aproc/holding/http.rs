@@ -170,7 +170,7 @@ fn a_question_a_conflict_and_a_refusal_are_told_from_a_delivery() {
         0 => json(&json!({"status": "question", "text": "Which year?"})),
         1 => text("[aproc: conflict] Two totals."),
         2 => json(&json!({"status": "refused", "text": "Busy.", "retry": "internal"})),
-        _ => json(&json!({"status": "delivered", "text": "[aproc: refused] is a mark"})),
+        _ => json(&json!({"status": "delivered", "text": "[aproc: refused] a mark\nRetry: could help (input)."})),
     });
     let site = mock.site(PLAIN);
     assert_eq!(waits(&site.run(3)), ["work dana answer"]);
@@ -178,7 +178,7 @@ fn a_question_a_conflict_and_a_refusal_are_told_from_a_delivery() {
     site.say(0, "dana", "work", "answer: the first");
     assert_eq!(mock.requests()[1].json()["notes"][1]["words"], "2031");
     assert_eq!(site.events("1", "questioned")[1]["conflict"], true);
-    assert_eq!(site.delivery().0, "[aproc: refused] is a mark");
+    assert_eq!(site.delivery().0, "[aproc: refused] a mark\nRetry: could help (input).");
 }
 
 #[test]
@@ -251,7 +251,7 @@ fn an_idempotent_agent_is_sent_doubtful_work_again_under_the_same_key() {
 fn a_stream_shows_progress_and_ends_with_the_reply() {
     let events = "\u{feff}event: progress\r\ndata: reading\r\ndata:\r\n\r\n: ping\n\nevent:reply\ndata: {\"text\":\ndata: \"whole\"}\n\n";
     let site = Mock::always(stream(events)).site(PLAIN);
-    site.run(0);
+    assert_eq!(site.watch_run(), "reading\n");
     assert_eq!(site.delivery().0, "whole");
     assert!(!site.aproc(&["record", "1", "--json"]).stdout.contains("reading"));
 }
@@ -315,13 +315,13 @@ fn a_stream_that_is_cut_is_read_back_from_its_location() {
 
 #[test]
 fn a_test_run_calls_a_service_only_if_it_does_not_reach_outside() {
-    for (settings, calls) in [("", 0), ("reaches-outside = false", 1)] {
+    for (settings, code, calls) in [("", 1, 0), ("reaches-outside = false", 0, 1)] {
         let mock = Mock::always(text("done"));
         let site = mock.site(&format!("{PLAIN}\n{settings}"));
         let digest = site.aproc(&["check", "p.process.txt", "--format", "json"]).json()["files"][0]["digest"].take();
         let heading = format!("TEST: plain   for: team/sample   digest: {}", digest.as_str().unwrap());
         site.write("p.test.txt", heading + "\nexpect: goal reached\n");
         let output = site.aproc(&["test", "p.test.txt"]);
-        assert_eq!((output.code, mock.requests().len()), (0, calls), "{}{}", output.stdout, output.stderr);
+        assert_eq!((output.code, mock.requests().len()), (code, calls), "{}{}", output.stdout, output.stderr);
     }
 }

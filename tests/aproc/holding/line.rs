@@ -66,7 +66,7 @@ fn setup(site: &Site, bot: Option<impl Holder + 'static>) -> Setup {
     Setup { workspace, library, keys, holders }
 }
 
-fn spawn(site: &Site, bot: Option<impl Holder + 'static>) -> Runner {
+pub fn spawn(site: &Site, bot: Option<impl Holder + 'static>) -> Runner {
     let Setup { workspace, holders, .. } = setup(site, bot);
     Runner::spawn(Desk::open(&workspace).unwrap(), holders, None)
 }
@@ -80,7 +80,7 @@ fn dana() -> Sender {
     Sender { name: "dana".into(), identified: Identified::Library }
 }
 
-async fn start(site: &Site, runner: &Runner) -> RunId {
+pub async fn start(site: &Site, runner: &Runner) -> RunId {
     let document = Arc::new(Document::read(&site.path("p.process.txt")).unwrap());
     runner.start(document, Trigger::new(dana())).await.unwrap().run()
 }

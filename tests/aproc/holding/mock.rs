@@ -6,8 +6,10 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
+use agent_processes::holder::Command;
 use serde_json::Value;
 
+use super::line;
 use crate::site::{Site, phase};
 use crate::support::program;
 
@@ -143,6 +145,16 @@ impl Site {
         assert!(failure["cause"].as_str().unwrap().contains(cause), "{failure}");
         assert_eq!((&failure["fault"], &failure["doubt"]), (&fault.into(), &doubt.into()), "{failure}");
         assert!(self.events("1", "delivered").is_empty());
+    }
+
+    /// Takes a run as far as it goes, and returns the progress that was shown.
+    pub fn watch_run(&self) -> String {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let runner = line::spawn(self, None::<Command>);
+            let mut live = runner.progress().subscribe();
+            runner.rest(line::start(self, &runner).await).await.unwrap();
+            std::iter::from_fn(|| live.try_recv().ok()).map(|more| more.text.to_string()).collect()
+        })
     }
 
     /// Starts a run, and kills its runner once the job can be read back.

@@ -62,6 +62,11 @@ fn a_file_that_a_model_cannot_take_stops_the_phase_before_anything_is_sent() {
 }
 
 #[test]
+fn a_reply_is_shown_as_it_is_written() {
+    assert_eq!(Mock::always(saying("Twö words", Some("stop"))).site(MODEL).watch_run(), "Twö words");
+}
+
+#[test]
 fn reasoning_is_not_the_delivery() {
     let parts = json!([{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "42"}]);
     for (response, expected) in [
@@ -88,6 +93,7 @@ fn an_unfinished_reply_is_not_a_delivery() {
         (saying("", Some("stop")), "model-output", true, "empty"),
         (saying("**[aproc: refused]** Not mine.", Some("stop")), "refused", false, "far refused: Not mine."),
         (stream(&chunk(&json!({"refusal": "I cannot."}), Some("stop"))), "refused", false, "I cannot."),
+        (saying("Busy.\n*Retry: could help (input).*\n", Some("stop")), "input", false, "far refused: Busy."),
         (stream(&failing), "model-service", true, "overloaded"),
         (respond("429 Slow", "text/plain", "slow down"), "model-service", false, "slow down"),
         (respond("400 Bad", "application/json", r#"{"error":{"message":"too long"}}"#), "input", false, "too long"),
