@@ -25,7 +25,7 @@ If another try could help after you refuse, end with the line "Retry: could help
 
 const OPENING: &str = "[aproc:";
 /// What a model may put around a mark.
-const DRESSING: &[char] = &['*', '_', '`', '"', '#', ' ', '\t', '\r', '\n', '\u{feff}'];
+const DRESSING: &[char] = &['*', '_', '`', '"', '#', ' ', '\t', '\r', '\n'];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -115,7 +115,8 @@ impl Spoken {
             return Ok(Self { words: text, ..Self::default() });
         }
         let (mut spoken, mut kind, mut is_code) = (Self::default(), None, false);
-        let mut lines = unfenced(&text).filter(|inner| opens_with_mark(inner)).unwrap_or(&text).split_inclusive('\n');
+        let text = text.trim_start_matches('\u{feff}');
+        let mut lines = unfenced(text).filter(|inner| opens_with_mark(inner)).unwrap_or(text).split_inclusive('\n');
         while let Some(line) = lines.next() {
             is_code ^= line.trim_start().starts_with("```") && line.matches("```").count() == 1;
             let Some(Marked { before, mark, after }) = marked(line).filter(|_| !is_code) else {
