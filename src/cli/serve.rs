@@ -51,7 +51,7 @@ fn origin(text: &str) -> Result<Url, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<Exit, Failure> {
-    let workspace = args.place.workspace()?;
+    let workspace = args.place.workspace_of(".".as_ref())?;
     if let Some(agent) = enclosing_job(&workspace.state_folder()) {
         return Err(Failure::unusable(format!("a server cannot be started from inside the job of {agent}")));
     } else if !args.listen.ip().is_loopback() && args.public_url.is_none() {

@@ -119,7 +119,7 @@ impl Client {
         self.parse(&self.whole(request).await?)
     }
 
-    /// A `PUT` or a `DELETE`, which is safe to repeat as it is.
+    /// A `PUT`, `PATCH` or `DELETE`, each of which is safe to repeat as it is.
     pub async fn set<T: DeserializeOwned>(
         &self,
         method: Method,

@@ -4,24 +4,22 @@ use std::fs;
 use std::io::{self, Read, Seek as _, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::pin::Pin;
 
-use eventsource_stream::Eventsource as _;
-use futures_util::{Stream, StreamExt as _};
 use reqwest::Url;
 
 use super::{Client, Error, PAUSES, persist};
 use crate::event::{PieceName, RunId};
+use crate::holder::remote::receive;
 
-/// One server-sent event: its `event`, `data` and `id`.
-pub type Notice = eventsource_stream::Event;
+/// One server-sent event: its `name`, `data` and `id`.
+pub type Notice = receive::Event;
 
 /// A stream of events that takes up where it left off when its connection is lost.
 pub struct Events {
     client: Client,
     url: Url,
     last: Option<String>,
-    open: Option<Pin<Box<dyn Stream<Item = Option<Notice>> + Send>>>,
+    open: Option<receive::Events>,
 }
 
 impl Client {
@@ -44,8 +42,10 @@ impl Client {
     }
 
     /// Opens a stream of events, after the one with the id `after` if that is given.
-    pub async fn events(&self, path: &[&str], after: Option<String>) -> Result<Events, Error> {
-        let mut events = Events { client: self.clone(), url: self.url(path), last: after, open: None };
+    pub async fn events(&self, path: &[&str], query: &[(&str, &str)], after: Option<String>) -> Result<Events, Error> {
+        let mut url = self.url(path);
+        url.query_pairs_mut().extend_pairs(query);
+        let mut events = Events { client: self.clone(), url, last: after, open: None };
         events.connect().await?;
         Ok(events)
     }
@@ -58,7 +58,7 @@ impl Events {
             let request = client.http.get(url.clone());
             client.open(last.iter().fold(request, |request, last| request.header("last-event-id", last)))
         };
-        self.open = Some(Box::pin(persist(attempt).await?.bytes_stream().eventsource().map(Result::ok)));
+        self.open = Some(receive::Events::of(persist(attempt).await?));
         Ok(())
     }
 
@@ -66,7 +66,7 @@ impl Events {
     pub async fn next(&mut self) -> Result<Notice, Error> {
         loop {
             if let Some(open) = &mut self.open
-                && let Some(Some(notice)) = open.next().await
+                && let Ok(Some(notice)) = open.next().await
             {
                 self.last = Some(notice.id.clone()).filter(|id| !id.is_empty()).or(self.last.take());
                 return Ok(notice);

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::multipart::{Form, Part};
 use tempfile::TempPath;
 
@@ -40,8 +41,8 @@ pub(super) async fn form(body: &serde_json::Value, files: &[Upload]) -> Result<F
     let mut form = Form::new().text("json", body.to_string());
     for Upload { field, name, path, executable, .. } in files {
         let part = Part::file(path).await.map_err(|cause| Error::File { path: path.clone(), cause })?;
-        let _ = executable;
-        form = form.part(field.clone(), part.file_name(name.to_string()));
+        let marks = executable.then(|| (HeaderName::from_static("aproc-executable"), HeaderValue::from_static("true")));
+        form = form.part(field.clone(), part.file_name(name.to_string()).headers(marks.into_iter().collect()));
     }
     Ok(form)
 }

@@ -14,7 +14,7 @@ mod message;
 mod model;
 mod output;
 mod process;
-mod remote;
+pub(crate) mod remote;
 mod reply;
 mod slots;
 pub mod spoken;

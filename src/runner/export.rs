@@ -81,12 +81,17 @@ impl Audit {
     }
 }
 
+pub fn require_empty(folder: &Path) -> Result<(), Error> {
+    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::Unable(format!("{} is not empty; export into a new folder", folder.display())));
+    }
+    Ok(())
+}
+
 impl Desk {
     pub fn export(&mut self, id: RunId, folder: &Path) -> Result<(), Error> {
         let audit = self.audit(id)?;
-        if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Error::Unable(format!("{} is not empty; export into a new folder", folder.display())));
-        }
+        require_empty(folder)?;
         let write = |name: &str, bytes: &[u8]| {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap_or(folder))

@@ -26,7 +26,7 @@ pub mod wording;
 pub use audit::{Audit, LogEntry, Verified, pinned_process};
 pub use begun::{Begun, Once};
 pub use desk::{Committed, Desk, Touched};
-pub use export::verify_folder;
+pub use export::{require_empty, verify_folder};
 pub use handle::{Observer, Runner, Setup};
 pub use listing::InboxAsk;
 pub use platform::Reading;

@@ -3,14 +3,20 @@
 
 use std::fmt::Write as _;
 
-use super::{MaterialView, Status, Waiting};
+use super::{Begun, MaterialView, Status, Waiting};
 use crate::event::spelling;
-use crate::record::quoted;
+use crate::record::{self, quoted};
 use crate::report::printable;
 
 /// Longer words are cut short on screen. `--json` and `export` have them whole.
 const LINES_SHOWN: usize = 60;
 const CHARACTERS_SHOWN: usize = 8000;
+
+/// What there is to tell the sender, other than a refusal.
+pub fn begun(begun: &Begun) -> String {
+    let note = begun.note.iter().map(|note| format!("note: {}\n", quoted(note)));
+    note.chain(begun.commitments.iter().map(|sends| format!("Committed:\n{}", record::commitments(sends)))).collect()
+}
 
 pub fn status(status: &Status) -> String {
     let version = status.version.map_or(String::new(), |version| format!(" v{version}"));
@@ -51,7 +57,9 @@ pub fn waiting(waiting: &Waiting, with_commands: bool) -> String {
     let until = waiting.until.map_or(String::new(), |until| format!(", until {until:.0}"));
     let phase = printable(waiting.phase.as_deref().unwrap_or("the run"));
     let mut text = format!("{phase} waits on {} for {}{ask}, since {since:.0}{until}\n", quoted(on), spelling(what));
-    _ = writeln!(text, "  {}", quoted(&waiting.question));
+    if !waiting.question.is_empty() {
+        _ = writeln!(text, "  {}", quoted(&waiting.question));
+    }
     text.extend(waiting.materials.iter().map(|shown| material(&shown.label, shown)));
     for choice in &waiting.choices {
         _ = writeln!(

@@ -25,7 +25,7 @@ pub fn identify(parts: &Parts, caller: &Caller) {
 }
 
 pub async fn request(State(app): State<App>, mut request: Request, next: Next) -> Response {
-    const METHODS: [Method; 5] = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::DELETE];
+    const METHODS: [Method; 6] = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
     let (began, identity) = (Instant::now(), Identity::default());
     let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
     request.extensions_mut().insert(identity.clone());

@@ -13,7 +13,8 @@ use crate::service::{Caller, Change, Error};
 use crate::store::EventId;
 
 /// A `Last-Event-ID` outranks `after`, since a client that reconnects repeats its first address.
-pub fn changes(
+pub fn changes_while(
+    follows: bool,
     app: &App,
     caller: &Caller,
     run: Option<RunId>,
@@ -24,7 +25,7 @@ pub fn changes(
         let id = id.to_str().ok().and_then(|id| id.parse().ok());
         id.map(EventId).ok_or_else(|| Error::Bad("Last-Event-ID must be the id of an event".into()))
     });
-    let changes = app.service.changes(caller, run, last.transpose()?.or(after))?;
+    let changes = app.service.changes_while(follows, caller, run, last.transpose()?.or(after))?;
     Ok(events(changes.map(|change| match change {
         Change::Event { id, line } => Event::default().event("event").id(id.0.to_string()).data(line),
         Change::Progress(said) => Event::default().event("progress").json_data(said).unwrap_or_default(),

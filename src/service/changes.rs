@@ -27,7 +27,7 @@ pub enum Change {
         line: String,
     },
     Progress(Progress),
-    /// The run has closed, and nothing follows.
+    /// Nothing follows: the run has closed, or the stream was only to catch up.
     End,
 }
 
@@ -44,6 +44,7 @@ struct Place {
     after: EventId,
     /// The run that is followed, and those inside it. Empty for all runs.
     runs: Vec<Followed>,
+    follows: bool,
     is_over: bool,
 }
 
@@ -83,6 +84,7 @@ impl Place {
         if let Some(run) = followed.filter(|_| fresh.is_empty()) {
             self.is_over = !store.standing(run)?.is_some_and(Standing::is_open);
         }
+        self.is_over |= fresh.is_empty() && !self.follows;
         Ok((changes, !fresh.is_empty()))
     }
 
@@ -121,6 +123,22 @@ impl Service {
         run: Option<RunId>,
         after: Option<EventId>,
     ) -> Result<impl Stream<Item = Change> + use<>, Error> {
+        self.changes_while(true, caller, run, after)
+    }
+
+    /// A stream that goes on after this misses nothing that happens from now on.
+    pub fn last_event(&self) -> Result<EventId, Error> {
+        Ok(self.quick().last_event()?)
+    }
+
+    /// Unless it `follows`, the stream ends as soon as it has caught up.
+    pub fn changes_while(
+        &self,
+        follows: bool,
+        caller: &Caller,
+        run: Option<RunId>,
+        after: Option<EventId>,
+    ) -> Result<impl Stream<Item = Change> + use<>, Error> {
         run.map(|run| self.sight(caller, run)).transpose()?;
         let seat = self.seat(caller)?;
         let after = match (after, run) {
@@ -130,6 +148,7 @@ impl Service {
         let place = Place {
             after,
             runs: Vec::from_iter(run.map(|run| Followed { run, ..Followed::default() })),
+            follows,
             is_over: false,
         };
         let ((sender, mut receiver), service, caller) = (mpsc::channel(16), self.clone(), caller.clone());

@@ -50,6 +50,7 @@ impl Service {
                 () = service.follow_others(seen, working) => {}
                 () = service.follow_files() => {}
                 () = service.follow_roster() => {}
+                () = service.follow_watches() => {}
                 () = service.closing() => {}
             }
         });

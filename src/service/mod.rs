@@ -16,10 +16,12 @@ mod processes;
 mod reading;
 mod rights;
 mod site;
+mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::{Semaphore, oneshot, watch};
+use tokio::sync::watch::Sender as Mark;
+use tokio::sync::{Semaphore, oneshot};
 
 pub use admin::{AccessEntry, AccessEvent, Admin, Issued, PersonView};
 pub use asks::AskView;
@@ -31,8 +33,9 @@ pub use metrics::Metrics;
 pub use moving::{Answered, Say, StartRequest};
 pub use processes::ProcessView;
 pub use reading::{MOST_IN_A_PAGE, Page, StoredPiece, Timeline};
-pub use rights::{Rights, Role};
+pub use rights::{Grants, Rights, RightsChange, Role};
 pub use site::Site;
+pub use watch::Watch;
 
 use crate::runner::{self, Desk, Observer, Runner};
 use crate::store::{Pieces, Store};
@@ -54,8 +57,8 @@ struct Shared {
     readers: Mutex<Vec<Desk>>,
     reading: Semaphore,
     /// Marked whenever an event is committed.
-    committed: watch::Sender<()>,
-    closing: watch::Sender<bool>,
+    committed: Mark<()>,
+    closing: Mark<bool>,
     limits: limits::Limits,
     metrics: Arc<Metrics>,
     /// The runner's thread ends when this is dropped.
@@ -73,7 +76,7 @@ impl Service {
         let site = Site::read(workspace.root)?;
         let runner::Setup { workspace, library, keys, holders } = site.setup()?;
         desk.reconfigure(&workspace, library, keys);
-        let (committed, metrics) = (watch::Sender::new(()), Arc::new(Metrics::default()));
+        let (committed, metrics) = (Mark::new(()), Arc::new(Metrics::default()));
         let observer: Observer = Box::new({
             let (committed, metrics) = (committed.clone(), metrics.clone());
             move |run, event| {
@@ -96,7 +99,7 @@ impl Service {
             readers: Mutex::default(),
             reading: Semaphore::new(MOST_READERS),
             committed,
-            closing: watch::Sender::new(false),
+            closing: Mark::new(false),
             limits: limits::Limits::default(),
             metrics,
             _alive: alive,

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Error, Service, Site};
+use super::{Caller, Error, Service, Site, Watch};
 use crate::digest::Digest;
 use crate::plan::{Item, Plan};
 use crate::store::Party;
@@ -23,6 +24,9 @@ pub struct ProcessView {
     pub may_start: bool,
     /// Why it cannot run. Empty when it can.
     pub problems: Vec<String>,
+    pub watches: Vec<Watch>,
+    /// When one of them is next due.
+    pub next_tick: Option<Timestamp>,
     #[serde(skip)]
     pub document: Option<Arc<Document>>,
 }
@@ -51,6 +55,7 @@ fn view(site: &Site, caller: &Caller, id: &str) -> Result<ProcessView, Error> {
     };
     let process = document.as_ref().and_then(|document| document.process.as_ref().ok());
     let plan = process.map(|process| &process.plan);
+    let (schedule, now) = (site.schedule(id), Timestamp::now());
     Ok(ProcessView {
         id: id.to_owned(),
         version: document.as_ref().and_then(|document| document.version),
@@ -61,6 +66,8 @@ fn view(site: &Site, caller: &Caller, id: &str) -> Result<ProcessView, Error> {
         carries: plan.map(|plan| plan.items.clone()).unwrap_or_default(),
         may_start: plan.is_some() && document.as_ref().is_some_and(|document| caller.may_start(site, document)),
         problems,
+        watches: schedule.watches(now).to_vec(),
+        next_tick: schedule.tick_after(now),
         document,
     })
 }

@@ -30,15 +30,49 @@ pub struct Rights {
     pub may_charge: BTreeSet<String>,
 }
 
+/// A change that leaves the rest of someone's rights as they are, whatever another admin does meanwhile.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RightsChange {
+    pub role: Option<Role>,
+    pub add: Grants,
+    pub remove: Grants,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    pub may_start: BTreeSet<String>,
+    pub may_charge: BTreeSet<String>,
+}
+
+impl RightsChange {
+    pub fn apply(&self, rights: &mut Rights) {
+        rights.role = self.role.unwrap_or(rights.role);
+        rights.may_start = &(&rights.may_start | &self.add.may_start) - &self.remove.may_start;
+        rights.may_charge = &(&rights.may_charge | &self.add.may_charge) - &self.remove.may_charge;
+    }
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |stem| name.starts_with(stem))
+}
+
 impl Rights {
+    /// One of these rights that gives some of what `grants` names.
+    pub fn overlap(&self, grants: &Grants) -> Option<&String> {
+        let meets =
+            |own: &String, named: &BTreeSet<String>| named.iter().any(|name| fits(own, name) || fits(name, own));
+        let start = self.may_start.iter().find(|own| meets(own, &grants.may_start));
+        start.or_else(|| self.may_charge.iter().find(|own| meets(own, &grants.may_charge)))
+    }
+
     pub(super) fn of(store: &Store, name: &str) -> Result<Self, Error> {
         Ok(store.rights(&role_key(name))?.map(|body| serde_json::from_str(&body)).transpose()?.unwrap_or_default())
     }
 
     pub(super) fn covers(&self, process: &str) -> bool {
-        let fits =
-            |pattern: &String| pattern.strip_suffix('*').map_or(pattern == process, |stem| process.starts_with(stem));
-        self.may_start.iter().any(fits)
+        self.may_start.iter().any(|pattern| fits(pattern, process))
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {

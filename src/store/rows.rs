@@ -177,6 +177,12 @@ impl Store {
         self.one("SELECT body FROM memos WHERE name = ?", [name], |row| row.get(0))
     }
 
+    /// What follows `prefix` in the name of each memo that has it.
+    pub fn memos_under(&self, prefix: &str) -> Result<Vec<String>, Error> {
+        let sql = "SELECT substr(name, length(?1) + 1) FROM memos WHERE substr(name, 1, length(?1)) = ?1";
+        self.all(sql, [prefix], |row| row.get(0))
+    }
+
     pub fn put_memo(&self, name: &str, body: &str) -> Result<(), Error> {
         self.execute("INSERT OR REPLACE INTO memos VALUES (?, ?)", [name, body])
     }

@@ -103,20 +103,7 @@ fn at_a_terminal_a_person_is_asked_at_their_own_gates() {
     drop(command);
     terminal.write_all(b"yes\n").unwrap();
     site.write("go", "");
-    // Reads up to `expected` and the prompt after it, and then types.
-    let mut answer = |expected: &str, keys: &str| {
-        for awaited in [expected, "for later): "] {
-            let mut screen = Vec::new();
-            while !screen.ends_with(awaited.as_bytes()) {
-                let mut byte = [0];
-                terminal
-                    .read_exact(&mut byte)
-                    .unwrap_or_else(|_| panic!("no {awaited:?} in {}", String::from_utf8_lossy(&screen)));
-                screen.extend(byte);
-            }
-        }
-        terminal.write_all(keys.as_bytes()).unwrap();
-    };
+    let mut answer = |expected, keys| crate::support::answer_prompt(&mut terminal, expected, keys);
     answer("| made by write", "yes, but shorter\r");
     answer("not a message", "\x1b[200~yes: one\ntwo\x1b[201~\x1b[D\x1b[D\x1b[Dor \r");
     answer("countersign waits on eve", "yes\r");

@@ -21,11 +21,18 @@ impl Output {
 }
 
 pub fn program() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_aproc"))
+    let mut program = Command::new(env!("CARGO_BIN_EXE_aproc"));
+    // No test may reach the server of whoever runs it.
+    program.env_remove("APROC_SERVER").env_remove("APROC_TOKEN").env_remove("APROC_TOKEN_FILE");
+    program
 }
 
 pub fn aproc(folder: &Path, args: &[&str]) -> Output {
-    let output = program().current_dir(folder).args(args).output().unwrap();
+    finished(program().current_dir(folder).args(args))
+}
+
+pub fn finished(command: &mut Command) -> Output {
+    let output = command.output().unwrap();
     Output {
         code: output.status.code().expect("aproc was killed by a signal"),
         stdout: String::from_utf8(output.stdout).unwrap(),
@@ -40,6 +47,24 @@ pub fn terminal() -> (std::fs::File, impl Fn() -> std::fs::File) {
     grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
     let name = ptsname(&terminal, []).unwrap().into_string().unwrap();
     (terminal.into(), move || std::fs::File::options().read(true).write(true).open(&name).unwrap())
+}
+
+pub fn read_until(source: &mut impl std::io::Read, awaited: &str) {
+    let mut screen = Vec::new();
+    while !screen.ends_with(awaited.as_bytes()) {
+        let mut byte = [0];
+        source
+            .read_exact(&mut byte)
+            .unwrap_or_else(|_| panic!("no {awaited:?} in {}", String::from_utf8_lossy(&screen)));
+        screen.extend(byte);
+    }
+}
+
+/// Reads up to `expected` and the prompt after it, and then types.
+pub fn answer_prompt(terminal: &mut std::fs::File, expected: &str, keys: &str) {
+    read_until(terminal, expected);
+    read_until(terminal, "for later): ");
+    terminal.write_all(keys.as_bytes()).unwrap();
 }
 
 pub fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {

@@ -1,22 +1,33 @@
 //! The commands that start, move and read runs.
 
+mod backend;
+mod carry;
 mod drive;
+#[cfg(feature = "server")]
+mod follow;
 mod key;
+mod list;
+mod local;
 mod place;
 mod progress;
 mod prompt;
 mod read;
+#[cfg(feature = "server")]
+mod remote;
 mod send;
 mod show;
 mod start;
 mod stats;
 mod test;
+mod verify;
 
 use clap::Subcommand;
 
 use super::{Exit, Failure};
 
-pub(super) use place::{Place, Speaker, account};
+pub(super) use place::{Speaker, account};
+#[cfg(feature = "server")]
+pub(super) use {backend::Venue, place::Place, remote::Remote};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -29,7 +40,9 @@ pub enum Command {
     /// Carry a run on after a crash, or when a timer is due
     Continue(send::ContinueArgs),
     /// Show what a run waits on, or list the runs
-    Status(read::StatusArgs),
+    Status(list::StatusArgs),
+    /// List what waits on you
+    Inbox(list::InboxArgs),
     /// Print a run's record
     Record(read::RecordArgs),
     /// Print the owner's report on a run: what happened, what it cost, and what is open
@@ -37,7 +50,7 @@ pub enum Command {
     /// Write a run's pieces, record and account to a folder
     Export(read::ExportArgs),
     /// Check that a run's record, or an exported folder, is whole and unchanged
-    Verify(read::VerifyArgs),
+    Verify(verify::VerifyArgs),
     /// Sum up past runs: time by phase and holder, send-backs and missed deadlines
     Stats(stats::Args),
     /// Print a person's public key, making the key that signs their runs' closes if they have none
@@ -53,11 +66,12 @@ pub fn run(command: Command) -> Result<Exit, Failure> {
         Command::Run(args) => start::run(args),
         Command::Send(args) => send::send(args),
         Command::Continue(args) => send::carry_on(args),
-        Command::Status(args) => read::status(&args),
+        Command::Status(args) => list::status(args),
+        Command::Inbox(args) => list::inbox(&args),
         Command::Record(args) => read::record(&args),
         Command::Account(args) => read::account(&args),
         Command::Export(args) => read::export(&args),
-        Command::Verify(args) => read::verify(&args),
+        Command::Verify(args) => verify::verify(&args),
         Command::Stats(args) => stats::run(&args),
         Command::Key(args) => key::run(&args),
         Command::Purge(args) => read::purge(&args),

@@ -3,28 +3,41 @@
 use std::path::{Path, PathBuf};
 
 use crate::cli::{Exit, Failure};
-use crate::event::{Identified, Piece, PieceName, RunId, Sender};
+use crate::event::{Identified, PieceName, RunId, Sender};
 use crate::holder::enclosing_job;
 use crate::runner::{Desk, Error};
-use crate::store::{Pieces, Store};
+use crate::store::Store;
 use crate::workspace::Workspace;
+
+/// A file, and the name that it will have as a piece.
+pub type Attachment = (PieceName, PathBuf);
 
 #[derive(clap::Args)]
 pub struct Place {
     /// The workspace's folder [default: that of the nearest aproc.toml]
-    #[arg(long, short = 'w', value_name = "FOLDER")]
+    #[arg(long, short = 'w', value_name = "FOLDER", global = true)]
     workspace: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Speaker {
     /// Who is speaking [default: the operating system's user]
     #[arg(long = "as", value_name = "NAME")]
-    name: Option<String>,
+    pub(super) name: Option<String>,
 }
 
 impl Place {
+    pub fn is_named(&self) -> bool {
+        self.workspace.is_some()
+    }
+
+    /// For a command that has no form for a server.
     pub fn workspace(&self) -> Result<Workspace, Failure> {
+        if server_is_inherited() && !self.is_named() {
+            return Err(Failure::unusable(
+                "APROC_SERVER is set, and this command works only on a workspace on this machine; name one with `-w FOLDER`",
+            ));
+        }
         self.workspace_of(Path::new("."))
     }
 
@@ -36,6 +49,10 @@ impl Place {
             (None, None) => Workspace::find(Path::new("."))?,
         })
     }
+}
+
+pub fn server_is_inherited() -> bool {
+    std::env::var_os("APROC_SERVER").is_some_and(|address| !address.is_empty())
 }
 
 /// The workspace's desk, if it has had any run. It makes no store where there is none.
@@ -71,9 +88,9 @@ impl Speaker {
     }
 }
 
-/// Keeps each file as a piece under its own name.
-pub fn attach(workspace: &Workspace, paths: &[PathBuf]) -> Result<Vec<Piece>, Failure> {
-    let mut files: Vec<(PieceName, PathBuf)> = Vec::new();
+/// Each file, under its own name.
+pub fn attachments(paths: &[PathBuf]) -> Result<Vec<Attachment>, Failure> {
+    let mut files: Vec<Attachment> = Vec::new();
     for path in paths {
         let unusable = |why: &str| Failure::new(Exit::Unusable, format!("cannot attach {}: {why}", path.display()));
         let name =
@@ -85,5 +102,5 @@ pub fn attach(workspace: &Workspace, paths: &[PathBuf]) -> Result<Vec<Piece>, Fa
         }
         files.push((PieceName::try_from(name.to_owned())?, path.clone()));
     }
-    Ok(Pieces::new(&workspace.state_folder()).keep_files(files)?)
+    Ok(files)
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::drive::{self, Begun, Manner};
-use super::place::{Place, Speaker, attach, desk_for};
+use super::backend::Venue;
+use super::carry::{Given, Manner, Request, Say, carry};
+use super::place::{Speaker, attachments};
 use crate::cli::{Exit, Failure};
-use crate::engine::Message;
 use crate::event::RunId;
 use crate::runner::AskRef;
 
@@ -16,7 +16,7 @@ Messages:
   A gate's person     yes | yes: WORDS | changes: [KEY] WORDS | reject: WORDS | skip: WORDS
   A phase's person    done: WORDS
   The owner           KEY: WORDS | A -> B: WORDS | answer: WORDS | enter | skip | arrived: WORDS
-                      event: LINE | end | set MOMENT: DATE | steer: WORDS | interrupt
+                      event: LINE | end | set MOMENT: DATE | steer: WORDS | interrupt | allow | deny
                       budget: AMOUNT | revise: WORDS | resume | yes or no on the goal
   Owner or starter    status | what did you commit | holder: NAME | send again | stop";
 
@@ -39,7 +39,7 @@ pub struct Args {
     #[command(flatten)]
     manner: Manner,
     #[command(flatten)]
-    place: Place,
+    venue: Venue,
 }
 
 #[derive(clap::Args)]
@@ -50,26 +50,15 @@ pub struct ContinueArgs {
     #[command(flatten)]
     manner: Manner,
     #[command(flatten)]
-    place: Place,
+    venue: Venue,
 }
 
 pub fn send(args: Args) -> Result<Exit, Failure> {
-    let written = Timestamp::now();
-    let workspace = args.place.workspace()?;
-    let (desk, me) = (desk_for(&workspace, args.run)?, args.speaker.sender(&workspace)?);
-    let (text, pieces) = (args.message, attach(&workspace, &args.attach)?);
-    let message =
-        Message { by: me.clone(), text, phase: args.phase, ask: args.ask.map(|ask| ask.number), pieces, written };
-    let inner = args.ask.and_then(|ask| ask.run);
-    drive::drive(&workspace, desk, me, &args.manner, async |runner| {
-        Begun::after(runner.call(move |desk| desk.send(args.run, inner, message.clone())).await?, runner).await
-    })
+    let content = Given { words: args.message, files: attachments(&args.attach)? };
+    let say = Say { content, phase: args.phase, ask: args.ask, written: Timestamp::now() };
+    carry(&*args.venue.open(&args.speaker)?, Request::Send(args.run, say), &args.manner)
 }
 
 pub fn carry_on(args: ContinueArgs) -> Result<Exit, Failure> {
-    let workspace = args.place.workspace()?;
-    let (desk, me) = (desk_for(&workspace, args.run)?, args.speaker.sender(&workspace)?);
-    drive::drive(&workspace, desk, me, &args.manner, async |runner| {
-        runner.carry_on(args.run).await.map(|()| Begun::at(args.run))
-    })
+    carry(&*args.venue.open(&args.speaker)?, Request::Continue(args.run), &args.manner)
 }

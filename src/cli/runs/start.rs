@@ -3,18 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::drive::{self, Begun, Manner};
-use super::place::{Place, Speaker, attach};
+use super::backend::Venue;
+use super::carry::{Given, Manner, Request, Start, Wanted, carry};
+use super::place::{Speaker, attachments};
 use crate::cli::{Exit, Failure};
-use crate::engine::Trigger;
-use crate::event::Content;
 use crate::money::Money;
-use crate::runner::{Desk, Opened};
 use crate::workspace::Document;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A process document, or a Markdown page that holds one
+    /// A process document, or a Markdown page that holds one, or the id of one in the library
+    #[arg(value_name = "FILE|ID")]
     file: PathBuf,
     /// Words that come with the trigger
     words: Option<String>,
@@ -36,12 +35,15 @@ pub struct Args {
     /// The account that pays [default: whoever starts the run]
     #[arg(long, value_name = "NAME")]
     account: Option<String>,
+    /// Send no agent any work until this person or agent asks for it, as `aproc drive` does
+    #[arg(long, value_name = "NAME")]
+    driver: Option<String>,
     #[command(flatten)]
     speaker: Speaker,
     #[command(flatten)]
     manner: Manner,
     #[command(flatten)]
-    place: Place,
+    venue: Venue,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -49,28 +51,26 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<Exit, Failure> {
-    let document = Arc::new(Document::read(&args.file)?);
-    let workspace = args.place.workspace_of(&args.file)?;
-    let (desk, me) = (Desk::open(&workspace)?, args.speaker.sender(&workspace)?);
-    let item = |value: String| match value.strip_prefix('@') {
-        Some(words) if words.starts_with('@') => Ok(Content::words(words)),
-        Some(path) => attach(&workspace, &[path.into()]).map(|pieces| Content { words: String::new(), pieces }),
-        None => Ok(Content::words(value)),
+    let could_be_id = |text: &&str| text.contains('/') && !text.starts_with('/') && !text.contains('.');
+    let process = match args.file.to_str().filter(could_be_id).filter(|_| !args.file.is_file()) {
+        Some(id) => Wanted::Id(id.to_owned()),
+        None => Wanted::File(Arc::new(Document::read(&args.file)?)),
     };
-    let trigger = Trigger {
-        content: Content { words: args.words.unwrap_or_default(), pieces: attach(&workspace, &args.attach)? },
+    let item = |value: String| match value.strip_prefix('@') {
+        Some(words) if words.starts_with('@') => Ok(Given { words: words.into(), files: Vec::new() }),
+        Some(path) => attachments(&[path.into()]).map(|files| Given { words: String::new(), files }),
+        None => Ok(Given { words: value, files: Vec::new() }),
+    };
+    let start = Start {
+        process,
+        content: Given { words: args.words.unwrap_or_default(), files: attachments(&args.attach)? },
         carried: args.carry.into_iter().map(|(key, value)| Ok((key, item(value)?))).collect::<Result<_, Failure>>()?,
         casts: args.cast,
         subject: args.subject,
         budget: args.budget,
         account: args.account,
-        ..Trigger::new(me.clone())
+        driver: args.driver.map(Into::into),
     };
-    drive::drive(&workspace, desk, me, &args.manner, async |runner| {
-        let opened = runner.start(document, trigger).await?;
-        let joined = matches!(opened, Opened::Joined(_));
-        let note =
-            joined.then(|| format!("the trigger was joined to run {}, which was already in flight", opened.run()));
-        Ok(Begun { joined, note, ..Begun::at(opened.run()) })
-    })
+    let near = if matches!(start.process, Wanted::Id(_)) { ".".into() } else { args.file };
+    carry(&*args.venue.open_near(&near, &args.speaker)?, Request::Start(start), &args.manner)
 }

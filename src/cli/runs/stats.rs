@@ -5,8 +5,8 @@ use std::fmt::Write as _;
 use jiff::SignedDuration;
 use serde_json::json;
 
+use super::local::failure;
 use super::place::{Place, existing_desk};
-use super::read::failure;
 use crate::cli::{Exit, Failure, print};
 use crate::event::{RunId, spelling};
 use crate::record::took;

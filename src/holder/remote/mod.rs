@@ -1,6 +1,6 @@
 //! What holders at an address share: the connection, the key, and exact faults.
 
-mod receive;
+pub mod receive;
 mod send;
 mod trouble;
 

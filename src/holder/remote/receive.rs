@@ -137,11 +137,13 @@ pub struct Events {
     /// Where the next line starts, and how far its end has been sought.
     start: usize,
     sought: usize,
+    begun: Event,
     size: u64,
 }
 
 #[derive(Default)]
 pub struct Event {
+    pub id: String,
     pub name: String,
     pub data: String,
 }
@@ -152,34 +154,35 @@ impl Events {
     }
 
     pub fn of(response: Response) -> Self {
-        Self { response, buffer: Vec::new(), start: 0, sought: 0, size: 0 }
+        Self { response, buffer: Vec::new(), start: 0, sought: 0, begun: Event::default(), size: 0 }
     }
 
-    /// An event that the stream ends inside is no event.
+    /// An event that the stream ends inside is no event. Cancel-safe.
     pub async fn next(&mut self) -> Result<Option<Event>, Trouble> {
-        let mut event = Event::default();
         while let Some(line) = self.line().await? {
+            let line = str::from_utf8(&self.buffer[line]).map_err(|_| Trouble::bad_reply("its stream is not UTF-8"))?;
+            let (line, event) = (line.strip_suffix('\r').unwrap_or(line), &mut self.begun);
             let (field, value) = line.split_once(':').unwrap_or((line, ""));
             let value = value.strip_prefix(' ').unwrap_or(value);
             match field.trim_start_matches('\u{feff}') {
                 "event" => event.name = value.to_owned(),
+                "id" => event.id = value.to_owned(),
                 "data" => event.data.extend([value, "\n"]),
                 _ if !line.is_empty() => {}
-                _ if event.data.pop().is_some() => return Ok(Some(event)),
+                _ if event.data.pop().is_some() => return Ok(Some(std::mem::take(event))),
                 _ => event.name.clear(),
             }
         }
         Ok(None)
     }
 
-    async fn line(&mut self) -> Result<Option<&str>, Trouble> {
+    async fn line(&mut self) -> Result<Option<std::ops::Range<usize>>, Trouble> {
         loop {
             if let Some(length) = memchr::memchr(b'\n', &self.buffer[self.sought..]) {
-                let line = &self.buffer[self.start..self.sought + length];
+                let line = self.start..self.sought + length;
                 self.sought += length + 1;
                 self.start = self.sought;
-                let line = str::from_utf8(line).map_err(|_| Trouble::bad_reply("its stream is not UTF-8"))?;
-                return Ok(Some(line.strip_suffix('\r').unwrap_or(line)));
+                return Ok(Some(line));
             }
             self.buffer.drain(..self.start);
             (self.start, self.sought) = (0, self.buffer.len());

@@ -41,7 +41,7 @@ pub fn routes() -> Router<App> {
         .route("/v1/asks/{ask}", get(reading::ask))
         .route("/v1/events", get(reading::events))
         .route("/v1/people", get(people::list))
-        .route("/v1/people/{name}", axum::routing::put(people::set_rights))
+        .route("/v1/people/{name}", axum::routing::put(people::set_rights).patch(people::change_rights))
         .route("/v1/people/{name}/invitations", post(people::invite))
         .route("/v1/people/{name}/tokens", post(people::issue_token))
         .route("/v1/people/{name}/credentials", delete(people::revoke_all))

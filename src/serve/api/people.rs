@@ -12,10 +12,11 @@ use super::paged;
 use super::reading::Paging;
 use crate::event::CredentialId;
 use crate::serve::App;
-use crate::service::{Caller, Error, Issued, PersonView, Rights};
+use crate::service::{Caller, Error, Issued, PersonView, Rights, RightsChange};
 
-pub async fn me(caller: Caller) -> Response {
-    Json(json!({ "name": caller.name(), "credential": caller.credential(), "rights": caller.rights })).into_response()
+pub async fn me(State(app): State<App>, caller: Caller) -> Result<Json<serde_json::Value>, Error> {
+    let (name, credential, last_event) = (caller.name(), caller.credential(), app.service.last_event()?.0.to_string());
+    Ok(Json(json!({ "name": name, "credential": credential, "rights": caller.rights, "last_event": last_event })))
 }
 
 pub async fn list(State(app): State<App>, caller: Caller) -> Result<Response, Error> {
@@ -34,6 +35,17 @@ pub async fn set_rights(
         .administer(&caller, move |admin| admin.set_rights(&name, |rights| *rights = given.clone()))
         .await
         .map(Json)
+}
+
+pub async fn change_rights(
+    State(app): State<App>,
+    caller: Caller,
+    InPath(name): InPath<String>,
+    request: Request,
+) -> Result<Json<PersonView>, Error> {
+    caller.require_admin()?;
+    let change: RightsChange = json_body(request).await?;
+    app.service.administer(&caller, move |admin| admin.set_rights(&name, |rights| change.apply(rights))).await.map(Json)
 }
 
 pub async fn invite(

@@ -154,23 +154,24 @@ pub async fn ask(State(app): State<App>, caller: Caller, InPath(ask): InPath<Ask
 #[serde(deny_unknown_fields)]
 pub struct Since {
     after: Option<EventId>,
+    follow: Option<bool>,
 }
 
 pub async fn events(
     State(app): State<App>,
     caller: Caller,
-    InQuery(Since { after }): InQuery<Since>,
+    InQuery(Since { after, follow }): InQuery<Since>,
     headers: HeaderMap,
 ) -> Result<Response, Error> {
-    stream::changes(&app, &caller, None, after, &headers)
+    stream::changes_while(follow.unwrap_or(true), &app, &caller, None, after, &headers)
 }
 
 pub async fn events_of_run(
     State(app): State<App>,
     caller: Caller,
     InPath(run): InPath<RunId>,
-    InQuery(Since { after }): InQuery<Since>,
+    InQuery(Since { after, follow }): InQuery<Since>,
     headers: HeaderMap,
 ) -> Result<Response, Error> {
-    stream::changes(&app, &caller, Some(run), after, &headers)
+    stream::changes_while(follow.unwrap_or(true), &app, &caller, Some(run), after, &headers)
 }
