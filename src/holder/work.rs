@@ -72,7 +72,8 @@ impl Work {
             joined: run.state.joined.clone(),
             received: state.pass.inputs.clone(),
             why: state.pass.call.as_ref().map(|call| call.why.clone()),
-            notes: state.pass.notes.clone(),
+            // A steer that came in the same commit as the send, but after it, goes by the line.
+            notes: state.pass.notes.iter().filter(|note| note.sent).cloned().collect(),
             previous: if level == Level::Assisted { state.draft.clone() } else { state.last.clone() },
             due: state.pass.deadline.due(),
             budget_left,

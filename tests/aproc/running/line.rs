@@ -130,6 +130,15 @@ fn a_steer_that_was_heard_does_not_lead_the_next_turn_and_one_that_was_not_is_to
 }
 
 #[test]
+fn a_steer_that_follows_a_send_in_one_commit_is_not_given_twice() {
+    let mut run = run("a auto trigger");
+    run.say("olga", "a", "interrupt");
+    let (id, messages) = (run.run, ["steer: first", "steer: second"].map(|text| run.message("olga", "a", text)));
+    run.transact(|desk, _| messages.into_iter().try_for_each(|message| desk.send(id, None, message).map(drop)));
+    assert_eq!(run.work("a").notes.iter().map(|note| &*note.content.words).collect::<Vec<_>>(), ["first"]);
+}
+
+#[test]
 fn a_job_with_a_handle_is_read_back_before_anything_else_is_decided() {
     let mishaps: [fn(&mut Bench); 4] = [
         |run| _ = run.restart().restart(),
