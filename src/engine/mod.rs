@@ -50,7 +50,7 @@ pub use replies::Reply;
 pub use run::Run;
 pub use start::{Admission, Trigger};
 pub use state::{Handed, Note, NoteKind, OpenAsk, Pause, PhaseState, Stage, State};
-pub use typed::{covers, fits};
+pub use typed::{covers, fits, listed};
 
 use crate::event::{AskId, Content, Epoch, Event, Fact, JobId, Parent, RunId, Sender};
 use crate::money::{Money, Purse};

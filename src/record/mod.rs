@@ -10,4 +10,4 @@ pub use account::{account, commitments};
 pub use chain::{Break, Head, Record, pieces_in};
 pub use close::{OwnerKey, SignedClose};
 pub use history::{Commitment, History, Stint};
-pub use text::{Lines, quoted, render, took};
+pub use text::{Lines, brief, quoted, render, took};

@@ -337,7 +337,7 @@ impl Lines {
 }
 
 /// The words, or the names of the pieces where there are none.
-fn brief(content: &Content) -> String {
+pub fn brief(content: &Content) -> String {
     let names = || content.pieces.iter().map(|piece| piece.name.as_str()).collect::<Vec<_>>().join(", ");
     if content.words.is_empty() { names() } else { content.words.clone() }
 }

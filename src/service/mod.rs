@@ -6,6 +6,7 @@ mod asks;
 mod caller;
 mod changes;
 mod error;
+pub mod forms;
 mod keeping;
 mod limits;
 mod metrics;
