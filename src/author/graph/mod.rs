@@ -11,6 +11,8 @@ mod picture;
 mod sketch;
 mod svg;
 
+use std::collections::HashMap;
+
 use crate::check::Flow;
 use crate::ir::Document;
 
@@ -30,7 +32,15 @@ pub enum TooLarge {
 /// Stands alone: no script, style sheet, id or outside reference, so a page may hold several. The group of each phase
 /// and run-scoped line has its name in `data-phase`.
 pub fn svg(document: &Document<'_>, flow: &Flow) -> Result<String, TooLarge> {
-    svg::write(&Picture::new(document, flow)?)
+    svg_of_run(document, flow, &States::new())
+}
+
+/// A word for where each phase stands, by its name.
+pub type States<'a> = HashMap<&'a str, &'a str>;
+
+/// The same, with each state written on its phase's box, in a group that has it in `data-state`.
+pub fn svg_of_run(document: &Document<'_>, flow: &Flow, states: &States<'_>) -> Result<String, TooLarge> {
+    svg::write(&Picture::new(document, flow)?, states)
 }
 
 pub fn mermaid(document: &Document<'_>, flow: &Flow) -> Result<String, TooLarge> {

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Write as _};
 
-use super::TooLarge;
 use super::label::{Label, Style};
 use super::layout::{self, Edge, Point, Route, Size};
 use super::picture::{Arrow, Node, Picture, Shape, Stroke};
+use super::{States, TooLarge};
 use crate::report::printable;
 
 const PAPER: &str = "#ffffff";
@@ -16,7 +16,7 @@ const NARROWEST_PHASE: f32 = 150.0;
 const SAMPLE: Size = Size { width: 34.0, height: 18.0 };
 const HEAD: f32 = 8.0;
 
-pub(super) fn write(picture: &Picture) -> Result<String, TooLarge> {
+pub(super) fn write(picture: &Picture, states: &States<'_>) -> Result<String, TooLarge> {
     let edge = |arrow: &Arrow| Edge {
         from: arrow.from,
         to: arrow.to,
@@ -27,7 +27,7 @@ pub(super) fn write(picture: &Picture) -> Result<String, TooLarge> {
     let layout = layout::arrange(&sizes, &picture.arrows.iter().map(edge).collect::<Vec<_>>())?;
     let width = layout.size.width.max(NARROWEST_PAGE).ceil();
 
-    let mut page = Page { body: String::new(), width, y: MARGIN };
+    let mut page = Page { body: String::new(), width, y: MARGIN, corners: Vec::new() };
     page.paragraph(&Label::of(&[(Style::Title, &picture.title), (Style::Subtitle, &picture.subtitle)]));
     page.legend(picture);
     let origin = Point { x: (MARGIN + (width - layout.size.width) / 2.0).round(), y: page.y };
@@ -41,6 +41,10 @@ pub(super) fn write(picture: &Picture) -> Result<String, TooLarge> {
     }
     page.y += layout.size.height;
     page.alongside(&picture.alongside);
+    // These come last, so that no arrow crosses one.
+    for (phase, corner) in std::mem::take(&mut page.corners) {
+        states.get(&*phase).into_iter().for_each(|state| page.mark(state, corner));
+    }
 
     let (width, height) = (width + 2.0 * MARGIN, (page.y + MARGIN / 2.0).ceil());
     Ok(format!(
@@ -70,6 +74,8 @@ struct Page {
     body: String,
     width: f32,
     y: f32,
+    /// The top right corner of each phase's box.
+    corners: Vec<(String, Point)>,
 }
 
 impl Page {
@@ -157,9 +163,26 @@ impl Page {
     fn node(&mut self, node: &Node, middle: Point, size: Size) {
         let class = if node.shape.is_gate() { "node gate" } else { "node" };
         let phase = node.phase.as_ref().map_or(String::new(), |name| format!(" data-phase=\"{}\"", escaped(name)));
+
         self.put(format_args!("<g class=\"{class}\"{phase}>{}", tooltip(&node.tooltip)));
         self.outline(node.shape, middle, size);
         self.text(&node.label, Point { y: middle.y - node.label.height() / 2.0, ..middle }, "middle", INK);
+        self.corners.extend(
+            node.phase
+                .clone()
+                .map(|name| (name, Point { x: middle.x + size.width / 2.0, y: middle.y - size.height / 2.0 })),
+        );
+        self.put(format_args!("</g>"));
+    }
+
+    fn mark(&mut self, word: &str, corner: Point) {
+        let label = Label::of(&[(Style::Tag, &word.to_uppercase())]);
+        let (width, height) = (label.width() + 14.0, label.height() + 4.0);
+        let (x, y) = (corner.x + 10.0 - width, corner.y + 5.0 - height);
+        self.put(format_args!(
+            r#"<g class="mark" data-state="{}"><rect x="{x}" y="{y}" width="{width}" height="{height}" rx="8" fill="{PAPER}" stroke="{INK}"/>"#, escaped(word)
+        ));
+        self.text(&label, Point { x: x + width / 2.0, y: y + 2.5 }, "middle", INK);
         self.put(format_args!("</g>"));
     }
 
