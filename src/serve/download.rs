@@ -15,7 +15,7 @@ use crate::service::{Caller, Error, StoredPiece};
 const BUFFER: usize = 256 << 10;
 const IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 /// A browser shows these, and runs nothing in them.
-const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+pub const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const PLAIN: [&str; 4] = ["text/plain", "text/markdown", "text/x-markdown", "application/json"];
 
 pub async fn piece(app: &App, caller: &Caller, run: RunId, digest: Digest) -> Result<Response, Error> {

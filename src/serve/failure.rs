@@ -31,10 +31,15 @@ impl Error {
     }
 }
 
+/// Goes with an error's response, so that a page can be made of it.
+#[derive(Clone)]
+pub struct Told(pub String);
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let (status, message) = self.told();
         let mut response = (status, Json(json!({ "error": message }))).into_response();
+        response.extensions_mut().insert(Told(message));
         let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "60"),

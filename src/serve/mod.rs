@@ -7,6 +7,7 @@ mod failure;
 mod form;
 mod listen;
 mod observe;
+mod pages;
 mod platform;
 mod stream;
 
@@ -47,6 +48,7 @@ fn router(app: App) -> Router {
     Router::new()
         .merge(platform::routes())
         .merge(api::routes())
+        .merge(pages::routes(&app))
         .layer(map_response(guarded))
         .layer(from_fn_with_state(app.clone(), observe::request))
         .with_state(app)

@@ -44,7 +44,7 @@ impl Caller {
         }
     }
 
-    pub(super) fn require_mover(&self) -> Result<(), Error> {
+    pub fn require_mover(&self) -> Result<(), Error> {
         match self.rights.role {
             Role::Auditor => Err(Error::Forbidden("an auditor reads every run, and moves none".into())),
             Role::Member | Role::Admin => Ok(()),

@@ -39,6 +39,9 @@ pub struct Say {
     pub phase: Option<String>,
     pub ask: Option<AskRef>,
     pub pieces: Vec<Piece>,
+    /// When its sender last saw the run, if that was before now.
+    #[serde(skip)]
+    pub written: Option<Timestamp>,
 }
 
 /// What a request came to, and where its run then stood.
@@ -142,7 +145,8 @@ impl Service {
 
     /// A message that the run refuses is no error: it is recorded, and `refused` says why.
     pub async fn send(&self, caller: &Caller, run: RunId, say: Say, key: Option<&str>) -> Result<Begun, Error> {
-        let (caller, written) = (self.reauthenticate(caller)?, Timestamp::now());
+        let (caller, now) = (self.reauthenticate(caller)?, Timestamp::now());
+        let written = say.written.map_or(now, |written| written.min(now));
         self.admit(&caller)?;
         let (run, sight) = match (caller.sight_in(&self.quick(), run), say.ask.and_then(|ask| ask.run)) {
             (Ok(None), Some(inner)) => (inner, None),
@@ -155,7 +159,7 @@ impl Service {
         let implied = (given.is_none() && say.ask.is_none() && !only_reads)
             .then(|| once(&caller, "implied", &(run, &say)).map(|once| Once { key: once.request.hex(), ..once }))
             .transpose()?;
-        let Say { text, phase, ask, pieces } = say;
+        let Say { text, phase, ask, pieces, .. } = say;
         let message =
             Message { by: caller.sender.clone(), text, phase, ask: ask.map(|ask| ask.number), pieces, written };
         let speaker = caller.clone();

@@ -120,7 +120,13 @@ pub async fn send(
 ) -> Result<Response, Error> {
     let (Message { message, phase, ask }, files) = with_files(&app, &caller, request).await?;
     let attached = |(field, piece): (String, Piece)| if field == ATTACH { Ok(piece) } else { Err(stray(&field)) };
-    let say = Say { text: message, phase, ask, pieces: files.into_iter().map(attached).collect::<Result<_, _>>()? };
+    let say = Say {
+        text: message,
+        phase,
+        ask,
+        written: None,
+        pieces: files.into_iter().map(attached).collect::<Result<_, _>>()?,
+    };
     let begun = app.service.send(&caller, run, say, key.as_deref()).await?;
     let refusal = begun.refused.clone();
     Ok(respond(app.service.answer(&caller, begun, wait).await?, refusal, StatusCode::OK))
