@@ -32,16 +32,6 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit, Failure> {
     let (folder, person) = (args.folder.as_deref().unwrap_or(Path::new("")), args.speaker.name()?);
-    let in_the_way: Vec<_> =
-        FILES.iter().map(|(name, _)| folder.join(name)).filter(|it| it.symlink_metadata().is_ok()).collect();
-    if !in_the_way.is_empty() {
-        let names: Vec<_> = in_the_way.iter().map(|path| path.to_string_lossy()).collect();
-        let message = format!("nothing was written, because that would overwrite:\n{}", names.join("\n"));
-        return Err(Failure::unusable(message));
-    }
-    let suite = folder.join("suite");
-    std::fs::create_dir_all(&suite).map_err(|cause| WriteError { path: suite, cause })?;
-
     // One name cannot stand for both a person and an agent or a role.
     let unlike_person = |names: [&'static str; 2]| names[usize::from(role_key(&person) == names[0])];
     let (agent, role) = (unlike_person(["scribe", "typist"]), unlike_person(["editor", "reader"]));
@@ -50,12 +40,8 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     let digest = check(&named(FILES[1].1), FileKind::Document).shape_digest().to_string();
     // A quoted key is also a string.
     let quoted = TomlKeyBuilder::new(&person).as_basic().to_toml_key();
-    let mut output = String::new();
-    for (name, text) in FILES {
-        let path = folder.join(name);
-        files::create(&path, &named(text).replace("{{digest}}", &digest).replace("{{person}}", &quoted))?;
-        output += &format!("created {}\n", printable(&path.to_string_lossy()));
-    }
+    let filled = |text| named(text).replace("{{digest}}", &digest).replace("{{person}}", &quoted);
+    let mut output = create(folder, &FILES.map(|(name, text)| (name, filled(text))))?;
 
     output += "\nNext:\n";
     if let Some(folder) = &args.folder {
@@ -71,4 +57,25 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
          aproc send 1 'changes: It opens again on Monday.' --ask 1.1{speaker}\n  aproc send 1 yes --ask 1.2{speaker}\n  aproc record 1\n"
     );
     print(output).map(|()| Exit::Clean)
+}
+
+/// Writes each file under `folder`, or none if any is there already. Returns a line about each.
+pub fn create(folder: &Path, files: &[(&str, String)]) -> Result<String, Failure> {
+    let in_the_way: Vec<_> =
+        files.iter().map(|(name, _)| folder.join(name)).filter(|it| it.symlink_metadata().is_ok()).collect();
+    if !in_the_way.is_empty() {
+        let names: Vec<_> = in_the_way.iter().map(|path| path.to_string_lossy()).collect();
+        let message = format!("nothing was written, because that would overwrite:\n{}", names.join("\n"));
+        return Err(Failure::unusable(message));
+    }
+    for parent in files.iter().filter_map(|(name, _)| Some(folder.join(Path::new(name).parent()?))) {
+        std::fs::create_dir_all(&parent).map_err(|cause| WriteError { path: parent, cause })?;
+    }
+    let mut output = String::new();
+    for (name, text) in files {
+        let path = folder.join(name);
+        files::create(&path, text)?;
+        output += &format!("created {}\n", printable(&path.to_string_lossy()));
+    }
+    Ok(output)
 }

@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log: tracing::Level,
     #[command(flatten)]
-    place: Place,
+    pub(super) place: Place,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

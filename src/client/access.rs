@@ -48,6 +48,11 @@ impl Access {
                 )));
             }
         };
+        Self::with(address, token)
+    }
+
+    /// With any private authority that the environment names.
+    pub fn with(address: Address, token: Token) -> Result<Self, Error> {
         let authorities = variable(CA_FILE).map(|path| authorities(Path::new(&path))).transpose()?;
         Ok(Self { address, token, authorities: authorities.unwrap_or_default() })
     }

@@ -63,6 +63,7 @@ impl Command {
         let mut command = tokio::process::Command::new(self.executable());
         // With these, the holder could speak to a server as whoever started the runner.
         command.env_remove("APROC_TOKEN").env_remove("APROC_TOKEN_FILE").env_remove("APROC_SERVER");
+        command.env_remove("APROC_PLATFORM_TOKEN");
         self.program.withheld.iter().for_each(|variable| _ = command.env_remove(variable));
         command
             .args(&self.program.command[1..])

@@ -3,6 +3,7 @@
 mod credentials;
 mod lexer;
 mod lower;
+pub mod request;
 mod sieve;
 
 lalrpop_util::lalrpop_mod!(

@@ -1,5 +1,6 @@
 //! The HTTP server. It only turns requests into calls of [`Service`], and their results into responses.
 
+mod a2a;
 mod api;
 mod bearer;
 mod download;
@@ -49,6 +50,7 @@ fn router(app: App) -> Router {
         .merge(platform::routes())
         .merge(api::routes())
         .merge(pages::routes(&app))
+        .merge(a2a::routes())
         .layer(map_response(guarded))
         .layer(from_fn_with_state(app.clone(), observe::request))
         .with_state(app)

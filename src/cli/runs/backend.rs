@@ -46,13 +46,20 @@ impl Venue {
     /// The server if one is named, or else the workspace above `document`.
     pub fn open_near(&self, document: &Path, speaker: &Speaker) -> Result<Box<dyn Backend>, Failure> {
         #[cfg(feature = "server")]
-        if let Some(address) = self.server()? {
-            if speaker.name.is_some() {
-                return Err(Failure::unusable("`--as` cannot be used with a server: the token says who is speaking"));
-            }
+        if let Some(address) = self.server_for(speaker)? {
             return Ok(Box::new(super::remote::Remote::new(address)?));
         }
         Ok(Box::new(Local { workspace: self.place.workspace_of(document)?, speaker: speaker.clone() }))
+    }
+
+    #[cfg(feature = "server")]
+    pub fn server_for(&self, speaker: &Speaker) -> Result<Option<crate::client::Address>, Failure> {
+        match self.server()? {
+            Some(_) if speaker.name.is_some() => {
+                Err(Failure::unusable("`--as` cannot be used with a server: the token says who is speaking"))
+            }
+            server => Ok(server),
+        }
     }
 
     /// A workspace that is named outranks the environment's server.

@@ -27,7 +27,13 @@ use super::{Exit, Failure};
 
 pub(super) use place::{Speaker, account};
 #[cfg(feature = "server")]
-pub(super) use {backend::Venue, place::Place, remote::Remote};
+pub(super) use {
+    backend::Venue,
+    carry::unless_interrupted,
+    place::{Attachment, Place, attachments},
+    remote::Remote,
+    show::exit,
+};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
