@@ -155,7 +155,10 @@ fn to_run(said: Addressed, channel: Option<RunId>, pieces: Vec<Piece>) -> Result
         word if word.eq_ignore_ascii_case("continue") => Command::Continue(run),
         word if word.eq_ignore_ascii_case("account") => Command::Account(run),
         word if word.eq_ignore_ascii_case("record") => Command::Record(run),
-        _ => Command::Say(run, Say { text, phase, ask: ask.map(|ask| ask.parse()).transpose()?, pieces }),
+        _ => Command::Say(
+            run,
+            Say { text, phase, ask: ask.map(|ask| ask.parse()).transpose()?, pieces, ..Say::default() },
+        ),
     })
 }
 
