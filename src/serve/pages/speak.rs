@@ -96,7 +96,7 @@ async fn chat(posted: &Posted, run: RunId) -> Result<Response, Error> {
         }
     };
     let reply = if let Some(commitments) = &begun.commitments {
-        record::commitments(commitments)
+        record::commitments(commitments).lines().map(str::trim).collect::<Vec<_>>().join("\n")
     } else if message::parse(&text).is_ok_and(|said| said.verb == Verb::Status) {
         let mut status = visit.app.service.status(&visit.caller, run, Duration::ZERO).await?;
         // The page has these in full.

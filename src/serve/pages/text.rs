@@ -148,7 +148,7 @@ impl<'a> Tag<'a> {
             AskKind::Approval => Self(Tone::Wait, "approval"),
             AskKind::Work => Self(Tone::Busy, "work to do"),
             AskKind::Condition | AskKind::End | AskKind::Goal => Self(Tone::Wait, "decision"),
-            AskKind::Answer => Self(Tone::Wait, "needs your answer"),
+            AskKind::Answer => Self(Tone::Wait, "needs an answer"),
             AskKind::Holder => Self(Tone::Wait, "needs a holder or budget"),
             AskKind::Failure => Self(Tone::Bad, "stopped unfinished"),
             AskKind::Arrival => Self(Tone::Plain, "awaiting an arrival"),

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::Scene;
-use crate::site::{agent, phase, waits};
+use crate::site::{Site, agent, phase, waits};
+use crate::support::document;
 
 impl Scene {
     fn waits(&self) -> Vec<String> {
@@ -21,7 +22,10 @@ impl Scene {
 fn a_gate_shows_what_changed_since_it_was_sent_back() {
     let scene = Scene::new();
     let eve = scene.browser("eve");
-    eve.get(200, "/asks/1.1").says("the total is 1 euros").says("Goes back to write, and repeats").omits("What changed");
+    eve.get(200, "/asks/1.1")
+        .says("the total is 1 euros")
+        .says("Goes back to write, and repeats")
+        .omits("What changed");
     eve.fill(303, "/asks/1.1", &[("say", "changes: WORDS"), ("words", "one is too few")]);
     scene.agree();
     let page = eve.get(200, "/asks/1.3");
@@ -150,6 +154,25 @@ fn the_owner_steers_interrupts_carries_on_stops_and_resumes() {
     dana.fill(303, "/runs/1", &[("do", "stop")]);
     dana.send(422, "/runs/1", &page, &[("do", "steer"), ("steer.work", "too late")]).says("is closed").says("too late");
     assert_eq!(dana.fill(303, "/runs/1", &[("do", "resume")]).header("location"), "/runs/2");
+}
+
+#[test]
+fn a_gate_of_an_inner_run_is_answered_like_any_other() {
+    let outer =
+        "  check - runs process team/inner v1: checked   owner: dana   automation: autonomous   after: trigger\n";
+    let site = Site::new(outer, "");
+    site.write(
+        "inner.process.txt",
+        document(&phase("sign", "eve", "never", "trigger")).replace("team/sample", "team/inner"),
+    );
+    let scene = Scene::serving(site, &[]);
+    scene.owner.start();
+    let (dana, eve) = (scene.browser("dana"), scene.browser("eve"));
+    dana.get(200, "/runs/1").says("Check › sign").says("/asks/2.1");
+    eve.get(200, "/").says("/asks/2.1");
+    let next = eve.fill(303, "/asks/2.1", &[("say", "yes")]);
+    eve.get(200, next.header("location")).says("Goal reached");
+    assert_eq!(scene.owner.get(200, "/v1/runs/1?wait=60")["goal_reached"], true);
 }
 
 #[test]

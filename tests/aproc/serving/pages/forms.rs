@@ -156,6 +156,8 @@ fn version_2_makes_documents_of_parts_and_asks_for_sources() {
 fn a_start_that_the_runner_refuses_says_why_and_keeps_the_form() {
     let scene = scene(&["topic - what it is about, required"], "");
     scene.site.edit("p.process.txt", "2026-01-05", "2999-01-05");
-    let refused = scene.browser("dana").fill(422, START, &[("words.topic", "kept")]);
+    let dana = scene.browser("dana");
+    let refused = dana.fill(422, START, &[("words.topic", "kept")]);
     refused.says("is not effective until 2999-01-05").says("kept</textarea>");
+    dana.get(200, "/runs/1").says("Why it did not start").omits("name=\"do\"");
 }
