@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::net::IpAddr;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -11,6 +10,7 @@ use reqwest::{Certificate, Url};
 
 use super::Error;
 use crate::files;
+use crate::workspace::is_loopback;
 
 pub const SERVER: &str = "APROC_SERVER";
 pub const TOKEN: &str = "APROC_TOKEN";
@@ -103,11 +103,6 @@ impl Address {
     pub fn url(&self) -> &Url {
         &self.0
     }
-
-    pub(super) fn is_loopback(&self) -> bool {
-        let host = self.0.host_str().unwrap_or_default();
-        host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
-    }
 }
 
 impl FromStr for Address {
@@ -120,7 +115,7 @@ impl FromStr for Address {
         let Self(url) = &address;
         if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
             Err("a server's address has no user, password, `?` or `#`; the token goes in APROC_TOKEN")
-        } else if url.scheme() == "http" && !address.is_loopback() {
+        } else if url.scheme() == "http" && !is_loopback(url) {
             Err("plain http:// would show the token to the network; use https://, or a tunnel to 127.0.0.1")
         } else {
             Ok(address)

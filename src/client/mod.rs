@@ -44,7 +44,7 @@ impl Client {
         if !authorities.is_empty() || address.url().scheme() == "http" {
             builder = builder.tls_certs_only(authorities);
         }
-        if address.is_loopback() {
+        if crate::workspace::is_loopback(address.url()) {
             builder = builder.no_proxy();
         }
         Ok(Self { http: builder.build().map_err(|error| Error::Setting(error::root_cause(&error)))?, address })

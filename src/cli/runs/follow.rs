@@ -80,7 +80,9 @@ async fn follow(remote: &Remote, run: RunId, me: Me, manner: &Manner) -> Result<
     loop {
         if let Some(prompt) = &mut prompt {
             let status = remote.located(look(Duration::ZERO).await?);
-            feed.catch_up().await?;
+            if feed.catch_up().await? {
+                continue;
+            }
             let later = async || {
                 feed.until(|_| true).await?;
                 look(Duration::ZERO).await
@@ -109,7 +111,7 @@ async fn follow(remote: &Remote, run: RunId, me: Me, manner: &Manner) -> Result<
             let pause = until_due.unwrap_or(WAIT).clamp(LEAST_BETWEEN_LOOKS, WAIT);
             tokio::time::timeout(pause, feed.until(|_| true)).await.unwrap_or(Ok(()))?;
         } else {
-            return feed.catch_up().await.map(|()| status);
+            return feed.catch_up().await.map(|_| status);
         }
     }
 }
@@ -129,17 +131,18 @@ impl Feed<'_> {
         }
     }
 
-    /// Shows all that has happened so far.
-    async fn catch_up(&mut self) -> Result<(), client::Error> {
+    /// Shows all that has happened so far. Says whether that includes an ask, which an earlier status may lack.
+    async fn catch_up(&mut self) -> Result<bool, client::Error> {
+        let mut was_asked = false;
         if self.progress.is_some() {
             let mut past = self.open(&[("follow", "false")]).await?;
             while let notice = past.next().await?
                 && notice.name != "end"
             {
-                self.show(notice);
+                was_asked |= matches!(self.show(notice), Some(Fact::Asked(_)));
             }
         }
-        Ok(())
+        Ok(was_asked)
     }
 
     async fn open(&self, query: &[(&str, &str)]) -> Result<Events, client::Error> {

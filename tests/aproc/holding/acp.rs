@@ -26,7 +26,7 @@ fn site_of(script: &str, settings: &str) -> Site {
     site
 }
 
-fn site(turn: &str) -> Site {
+pub fn site(turn: &str) -> Site {
     site_of(&format!("{OPENING}{turn}"), "")
 }
 

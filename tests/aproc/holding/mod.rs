@@ -1,7 +1,7 @@
 //! Holders behind a protocol, and the line to a holder at work.
 
 mod a2a;
-mod acp;
+pub mod acp;
 mod http;
 mod line;
 mod mock;

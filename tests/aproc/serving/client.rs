@@ -1,6 +1,6 @@
 //! The run commands against a server, held to what they do on a workspace.
 
-use std::io::{Read as _, Write as _};
+use std::io::{BufRead as _, BufReader, Read as _, Write as _};
 use std::os::unix::fs::PermissionsExt as _;
 use std::process::{Command, Stdio};
 
@@ -247,5 +247,34 @@ fn a_terminal_is_asked_and_a_line_begun_for_one_ask_never_answers_another() {
         let words: Vec<_> =
             site.events("1", "answered").iter().map(|event| event["content"]["words"].clone()).collect();
         assert_eq!(words, ["typed", "elsewhere", "and again"]);
+    }
+}
+
+#[test]
+fn a_holders_words_are_shown_as_it_works_and_its_permission_can_be_given_from_another_shell() {
+    for is_remote in [true, false] {
+        let site = crate::holding::acp::site(
+            r#"say 'Look\u001b[2Jing\n'; until [ -e go ]; do sleep 0.01; done
+            send '"id":9,"method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"t","title":"tidy up"},"options":[{"optionId":"y","name":"Yes","kind":"allow_once"}]}'
+            hear; say 'Done.'; stop end_turn"#,
+        );
+        let server = Server::start(&site);
+        let dana = Desk::of(&server.api(&site, "dana"));
+        let local = ["-w", site.root().to_str().unwrap(), "--as", "dana"];
+        let mut command = dana.command(&[&["run", "team/sample"][..], if is_remote { &[] } else { &local }].concat());
+        let (screen, printed) = std::io::pipe().unwrap();
+        let mut child = command.stdout(printed.try_clone().unwrap()).stderr(printed).spawn().unwrap();
+        drop(command);
+        let mut screen = BufReader::new(screen);
+        read_until(&mut screen, "  a | Look\u{241b}[2Jing\n");
+        site.write("go", "");
+        let allow =
+            screen.by_ref().lines().map(Result::unwrap).find(|line| line.contains("aproc send 1 allow")).unwrap();
+        let words = shlex::split(&allow).unwrap();
+        finished(dana.command(&[]).args(&words[1..]));
+        // On a workspace the holder is the command's own, so it stays.
+        assert_eq!(child.wait().unwrap().code(), Some(if is_remote { 3 } else { 0 }));
+        dana.expect(0, &["continue", "1"]);
+        assert!(site.read("heard").contains(r#""optionId":"y""#));
     }
 }
