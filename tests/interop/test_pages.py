@@ -196,7 +196,7 @@ def test_two_people_take_a_real_document_through_a_send_back_to_its_close(browse
         dana.page.get_by_role("link", name="Download everything").click()
     assert download.value.suggested_filename == "run-1.tar"
     dana.follow("The record")
-    assert re.search(r"APPROVED: approve-the-cards.*\nby: eve \(signed in", dana.page.locator("pre").inner_text())
+    assert re.search(r"APPROVED: approve-the-cards.*\nby: eve \(signed in", dana.page.locator("pre").text_content())
     dana.look("record")
     others = {"account": "/runs/1/account", "runs": "/runs", "ask-answered": "/asks/1.2", "access-log": "/access-log"}
     for name, path in {**others, "not-found": "/runs/2"}.items():
