@@ -130,7 +130,7 @@ async fn waiting(runs: usize) {
     for path in lists.into_iter().chain(["/v1/asks/N.1", "/metrics"]).chain(of_a_run.iter().map(String::as_str)) {
         timed(path, |attempt| get(&spread(path, attempt))).await;
     }
-    let signed_in = http.post(format!("{}/sign-in", server.url)).form(&[("token", &token)]).send().await.unwrap();
+    let signed_in = http.post(format!("{}/sign-in", server.url)).form(&[("secret", &token)]).send().await.unwrap();
     let cookie = signed_in.headers()[SET_COOKIE].to_str().unwrap().split(';').next().unwrap().to_owned();
     for path in ["/", "/runs", "/runs/N", "/asks/N.1", "/library"] {
         let page = |attempt| http.get(server.url.clone() + &spread(path, attempt)).header("cookie", &cookie);
