@@ -36,9 +36,9 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
     let unnamed = || Failure::unusable(format!("name the platform with --server or {SERVER}"));
     let address = Address::chosen(args.server.as_deref())?.ok_or_else(unnamed)?;
     let ledger = Ledger::open(&args.state, address.to_string())?;
-    let runs = if args.runs.is_empty() { ledger.open_runs()? } else { args.runs.clone() };
-    if runs.is_empty() {
-        return Err(Failure::unusable(format!("name a run: this driver knows of none that is open at {address}")));
+    let runs = if args.runs.is_empty() { ledger.runs(!args.notes)? } else { args.runs.clone() };
+    if runs.is_empty() && ledger.runs(false)?.is_empty() {
+        return Err(Failure::unusable(format!("name a run: this driver has driven none at {address}")));
     } else if args.notes {
         return show_notes(&ledger, &runs, args.json);
     }

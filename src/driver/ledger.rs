@@ -101,11 +101,13 @@ impl Ledger {
         bodies.map(|body| Ok(serde_json::from_str(&body?)?)).collect()
     }
 
-    /// The runs that were open when they were last read.
-    pub fn open_runs(&self) -> Result<Vec<RunId>, Error> {
+    /// The runs that have been read; with `open_only`, those that were then still open.
+    pub fn runs(&self, open_only: bool) -> Result<Vec<RunId>, Error> {
         let mut query =
-            self.db.prepare_cached("SELECT run FROM runs WHERE platform = ? AND NOT closed ORDER BY run")?;
-        Ok(query.query_map([&self.platform], |row| row.get(0).map(RunId))?.collect::<Result<_, _>>()?)
+            self.db.prepare_cached("SELECT run FROM runs WHERE platform = ? AND NOT (? AND closed) ORDER BY run")?;
+        Ok(query
+            .query_map(params![self.platform, open_only], |row| row.get(0).map(RunId))?
+            .collect::<Result<_, _>>()?)
     }
 
     pub(super) fn head(&self, run: RunId) -> Result<Option<Head>, Error> {

@@ -169,3 +169,15 @@ impl Runner {
         let _ = self.ask(Command::Stop).await;
     }
 }
+
+impl Runner {
+    /// Starts the supervisor on a thread of its own, so that no job or request on the current runtime waits for the disk.
+    pub fn spawn_apart(desk: Desk, holders: Holders, observer: Option<Observer>) -> std::io::Result<Self> {
+        let (commands, inbox) = mpsc::unbounded_channel();
+        let runner = Self { commands, stopped: Arc::default(), progress: ProgressHub::default() };
+        let (supervisor, runtime) =
+            (Supervisor::new(desk, holders, observer, &runner), tokio::runtime::Handle::current());
+        std::thread::Builder::new().name("commits".into()).spawn(move || runtime.block_on(supervisor.run(inbox)))?;
+        Ok(runner)
+    }
+}

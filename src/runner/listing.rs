@@ -31,7 +31,7 @@ impl Desk {
                 on: person,
                 what: kind,
             };
-            let waiting: Vec<_> = self.store.asks(id)?.into_iter().map(ask).collect();
+            let waiting: Vec<_> = self.store.asks(id)?.into_iter().filter(|ask| !ask.counted).map(ask).collect();
             let (state, outcome) = match standing {
                 Standing::Queued => (RunState::Queued, None),
                 Standing::Working => (RunState::Working, None),
@@ -64,7 +64,13 @@ impl Desk {
     /// Brings an open run, and the tables that list it, into line with the workspace as it now is.
     pub fn review(&mut self, id: RunId) -> Result<(), Error> {
         self.carry_on(id)?;
-        Ok(note_owner(&self.store, &self.runs[&id].run, &self.directory)?)
+        self.store.remove_roles(id)?;
+        let mut owned = Some(id);
+        while let Some(next) = owned {
+            owned = self.run(next)?.state.start.inner.as_ref().map(|inner| inner.parent.run);
+            note_owner(&self.store, id, &self.runs[&next].run, &self.directory)?;
+        }
+        Ok(())
     }
 }
 
@@ -80,7 +86,7 @@ pub(super) fn note_parties(store: &Store, run: &Run, directory: &Directory, fact
             if let Some(driver) = &start.driver {
                 store.add_party(run.id, &Party::Named(driver.clone()), Sight::Whole)?;
             }
-            note_owner(store, run, directory)
+            note_owner(store, run.id, run, directory)
         }
         Fact::Joined { by, .. } => note_sender(store, run.id, by, Sight::Part),
         _ => Ok(()),
@@ -94,8 +100,9 @@ pub(super) fn note_sender(store: &Store, run: RunId, by: &Sender, sight: Sight) 
     }
 }
 
-fn note_owner(store: &Store, run: &Run, directory: &Directory) -> Result<(), store::Error> {
-    run.owner_key(directory).map_or(Ok(()), |key| store.add_party(run.id, &Party::Role(key), Sight::Whole))
+/// The owner of `run` sees all of run `id`.
+fn note_owner(store: &Store, id: RunId, run: &Run, directory: &Directory) -> Result<(), store::Error> {
+    run.owner_key(directory).map_or(Ok(()), |key| store.add_party(id, &Party::Role(key), Sight::Whole))
 }
 
 /// Notes who has already answered each ask that takes several people.

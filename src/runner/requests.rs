@@ -9,6 +9,7 @@ use crate::event::{Content, Identified, Offer, Origin, Outcome, RunId, Sender};
 use crate::library::nest::Nest;
 use crate::message::{self, Verb};
 use crate::plan::PhaseId;
+use crate::store::Standing;
 use crate::workspace::Document;
 
 /// What came of a trigger.
@@ -126,13 +127,19 @@ impl Desk {
         }
     }
 
+    /// The refusal is the same whether or not there is such an inner run.
+    pub fn require_inside(&mut self, inner: RunId, id: RunId) -> Result<(), Error> {
+        let has_begun = self.store.standing(inner)?.is_some_and(|standing| standing != Standing::Refused);
+        let is_inside = inner == id
+            || (has_begun && self.run(inner)?.state.parents.iter().any(|parent| parent.run == id))
+            || self.inner_runs(id)?.contains(&inner);
+        let elsewhere = || Error::Unable(format!("that ask belongs to run {inner}, which is not inside run {id}"));
+        is_inside.then_some(()).ok_or_else(elsewhere)
+    }
+
     fn addressed(&mut self, id: RunId, inner: Option<RunId>, message: &mut Message) -> Result<RunId, Error> {
         if let Some(inner) = inner.filter(|&inner| inner != id) {
-            let is_inside = self.run(inner)?.state.parents.iter().any(|parent| parent.run == id)
-                || self.inner_runs(id)?.contains(&inner);
-            if !is_inside {
-                return Err(Error::Unable(format!("that ask belongs to run {inner}, which is not inside run {id}")));
-            }
+            self.require_inside(inner, id)?;
             message.phase = message.phase.take().and_then(|path| path.rsplit('/').next().map(str::to_owned));
             return Ok(inner);
         }

@@ -9,43 +9,57 @@ use super::{Desk, Error};
 use crate::engine::{Material, OpenAsk, Run, Stage};
 use crate::event::{AskKind, Fact, People, Piece, RunId, spelling};
 use crate::plan::PhaseId;
-use crate::store::Pieces;
+use crate::store::{Pieces, Store};
 
 impl Desk {
     /// First moves any ask whose role has changed hands, so it must be called in a transaction that may write.
     pub fn status(&mut self, id: RunId) -> Result<Status, Error> {
+        self.status_through(id, false, |_, inner| Ok(inner))
+    }
+
+    /// The status with a line for every phase.
+    pub fn full_status(&mut self, id: RunId) -> Result<Status, Error> {
+        self.status_through(id, true, |_, inner| Ok(inner))
+    }
+
+    /// What each inner run adds goes through `veil`, since a run that was joined may be someone else's.
+    pub fn status_through(
+        &mut self,
+        id: RunId,
+        with_phases: bool,
+        veil: impl Fn(&Store, Status) -> Result<Status, Error>,
+    ) -> Result<Status, Error> {
         match self.run(id) {
             Err(Error::NeverStarted(_)) => return self.refused_status(id),
             outcome => outcome?,
         };
         let mut status = self.own_status(id);
         let mut runs = vec![(id, String::new())];
-        while let Some((id, path)) = runs.pop() {
-            self.run(id)?;
-            if !self.runs[&id].is_reviewed {
-                self.turn(id, |turn| turn.move_asks())?;
+        while let Some((run, path)) = runs.pop() {
+            self.run(run)?;
+            if !self.runs[&run].is_reviewed {
+                self.turn(run, |turn| turn.move_asks())?;
                 self.carry_effects()?;
             }
-            self.add_waits(&self.runs[&id].run, &path, &mut status, &mut runs);
+            let mut part = Status { run, ..Status::default() };
+            self.add_waits(&self.runs[&run].run, &path, &mut part, &mut runs);
+            status.wake = status.wake.into_iter().chain(part.wake).min();
+            let Status { waiting, working, notes, .. } = if run == id { part } else { veil(&self.store, part)? };
+            status.waiting.extend(waiting);
+            status.working.extend(working);
+            status.notes.extend(notes);
         }
         let asking = status.waiting.iter().filter(|waiting| waiting.what == WaitingFor::Ask(AskKind::Permission));
         if status.working.len() > asking.count() {
             status.state = RunState::Working;
         }
-        Ok(status)
-    }
-
-    /// The status with a line for every phase.
-    pub fn full_status(&mut self, id: RunId) -> Result<Status, Error> {
-        let mut status = self.status(id)?;
-        if let Some(run) = self.runs.get(&id).map(|loaded| &loaded.run) {
-            let view = |id| PhaseView {
-                name: run.process.plan[id].name.clone(),
-                level: run.level(id),
-                state: stage_in_words(&run[id].stage).into(),
-            };
-            status.phases = run.process.plan.ids().map(view).collect();
-        }
+        let run = &self.runs[&id].run;
+        let view = |id| PhaseView {
+            name: run.process.plan[id].name.clone(),
+            level: run.level(id),
+            state: stage_in_words(&run[id].stage).into(),
+        };
+        status.phases = run.process.plan.ids().filter(|_| with_phases).map(view).collect();
         Ok(status)
     }
 
@@ -94,7 +108,7 @@ impl Desk {
     /// Adds what one run waits on, with its phases under `path`, and lists the runs inside it.
     fn add_waits(&self, run: &Run, path: &str, status: &mut Status, inner_runs: &mut Vec<(RunId, String)>) {
         let whole = path.strip_suffix('/').map(str::to_owned);
-        status.wake = status.wake.into_iter().chain(run.next_wake()).min();
+        status.wake = run.next_wake();
         status.waiting.extend(run.state.ask.iter().map(|open| self.asking(run, None, whole.clone(), open)));
         status.notes.extend(run.notes().map(|note| format!("{path}{note}")));
         if let (Some(behind), None, Some(_)) = (run.state.behind, run.state.admitted, &whole) {

@@ -15,7 +15,7 @@ impl FromRequestParts<App> for Caller {
         let (_, token) = given
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .ok_or(Error::Unidentified("send a token, as `Authorization: Bearer TOKEN`"))?;
-        let caller = app.service.authenticate(token.trim())?;
+        let caller = app.service.authenticate(token.trim()).await?;
         observe::identify(parts, &caller);
         Ok(caller)
     }

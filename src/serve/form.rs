@@ -29,6 +29,8 @@ pub struct Form {
     pub fields: Vec<(String, String)>,
     /// Each with the name of its field.
     pub files: Vec<(String, Piece)>,
+    /// Why a file was not kept. The rest of the form was still read, so that it can be shown again.
+    pub left_out: Option<String>,
 }
 
 /// How many more bytes of a body may be read. Bytes that go to disk are given back, so it bounds memory.
@@ -123,10 +125,16 @@ impl Form {
                     if form.files.is_empty() {
                         app.service.admit(caller).and_then(|()| vet(&form))?;
                     }
-                    let name = PieceName::try_from(name).map_err(|why| Error::Bad(why.to_string()))?;
-                    if form.files_of(&field).any(|piece| piece.name == name) {
-                        return Err(Error::Bad(format!("two files are both named {name}; rename one")));
-                    }
+                    let name = PieceName::try_from(name).map_err(|why| why.to_string()).and_then(|name| {
+                        let is_taken = form.files_of(&field).any(|piece| piece.name == name);
+                        if is_taken { Err(format!("two files are both named {name}; rename one")) } else { Ok(name) }
+                    });
+                    let Ok(name) = name else {
+                        form.left_out = name.err();
+                        let size = discard(part, files_left, &allowance).await?;
+                        files_left = files_left.checked_sub(size).ok_or_else(too_large)?;
+                        continue;
+                    };
                     let piece = keep(app, name, part, files_left, &allowance).await?.ok_or_else(too_large)?;
                     files_left -= piece.size;
                     form.files.push((field, piece));
@@ -148,6 +156,16 @@ impl Form {
     pub fn files_of(&self, name: &str) -> impl Iterator<Item = &Piece> {
         self.files.iter().filter(move |(field, _)| field == name).map(|(_, piece)| piece)
     }
+}
+
+/// Says how many bytes there were, and stops once that is more than `most`.
+async fn discard(mut part: Field<'_>, most: u64, allowance: &Allowance) -> Result<u64, Error> {
+    let mut size = 0;
+    while let Some(chunk) = part.chunk().await.map_err(|error| unreadable(&error))?.filter(|_| size <= most) {
+        allowance.give_back(chunk.len());
+        size += chunk.len() as u64;
+    }
+    Ok(size)
 }
 
 /// The connection is read by the task that calls this, so the file must be written by another.

@@ -17,7 +17,10 @@ pub struct AskView {
     pub root: RunId,
     pub process: Arc<Process>,
     pub sight: Sight,
-    /// `None` once it has been answered or withdrawn.
+    /// The event that asked it.
+    pub asked: Event,
+    pub is_open: bool,
+    /// `None` once it has been answered or withdrawn, or has moved out of the caller's sight.
     pub waiting: Option<Waiting>,
     pub is_mine: bool,
     /// While it is open: the run's start, and what happened at its phase and before it.
@@ -85,10 +88,14 @@ impl Service {
             let is_open = asking.phase_asking(ask.number).is_some()
                 || asking.state.ask.as_ref().is_some_and(|open| open.ask.ask == ask.number);
             let waiting = waiting.filter(|_| is_open);
+            let asks_it = |event: &&Event| matches!(&event.fact, Fact::Asked(asked) if asked.ask == ask.number);
+            let Some(asked) = audit.events.iter().find(asks_it).cloned() else { return Ok(None) };
             Ok(Some(AskView {
                 run,
                 root: asking.state.start.inner.as_ref().map_or(run, |inner| inner.root),
                 sight,
+                asked,
+                is_open,
                 is_mine: reader.require_mover().is_ok() && reader.is_asked(desk.store(), ask),
                 upstream: if waiting.is_some() { upstream(&asking, audit.events, ask.number) } else { Vec::new() },
                 waiting,

@@ -95,8 +95,13 @@ fn invited(store: &Store, directory: &Directory, secret: Digest, now: Timestamp)
 
 impl Service {
     /// The bearer of an API token.
-    pub fn authenticate(&self, token: &str) -> Result<Caller, Error> {
+    pub async fn authenticate(&self, token: &str) -> Result<Caller, Error> {
         let found = self.quick().credential_with(Digest::of(token))?;
+        // A token is often used the moment that its person has been added.
+        let is_new = |found: &Credential| self.site().workspace.directory.named(&found.person).is_none();
+        if found.as_ref().is_some_and(|found| found.is_good(Timestamp::now()) && is_new(found)) {
+            self.refresh().await?;
+        }
         self.caller(found.filter(|found| found.kind == CredentialKind::Token), BAD_TOKEN)
     }
 

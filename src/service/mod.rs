@@ -21,8 +21,8 @@ mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokio::sync::Semaphore;
 use tokio::sync::watch::Sender as Mark;
-use tokio::sync::{Semaphore, oneshot};
 
 pub use admin::{AccessEntry, AccessEvent, Admin, Issued, PersonView};
 pub use asks::AskView;
@@ -62,8 +62,6 @@ struct Shared {
     closing: Mark<bool>,
     limits: limits::Limits,
     metrics: Arc<Metrics>,
-    /// The runner's thread ends when this is dropped.
-    _alive: oneshot::Sender<()>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -74,7 +72,7 @@ impl Service {
     /// It touches only the runs that it is asked about, until [`Self::keep`] is called.
     pub async fn open(workspace: Workspace) -> Result<Self, Error> {
         let (mut desk, quick) = (Desk::open(&workspace)?, Store::open(&workspace.state_folder())?);
-        let site = Site::read(workspace.root)?;
+        let site = Site::read(workspace);
         let runner::Setup { workspace, library, keys, holders } = site.setup()?;
         desk.reconfigure(&workspace, library, keys);
         let (committed, metrics) = (Mark::new(()), Arc::new(Metrics::default()));
@@ -85,16 +83,8 @@ impl Service {
                 let _ = committed.send(());
             }
         });
-        // Commits wait for the disk, so they get a thread of their own.
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let runner = {
-            let _on_its_thread = runtime.enter();
-            Runner::spawn(desk, holders, Some(observer))
-        };
-        let (alive, dropped) = oneshot::channel();
-        std::thread::Builder::new().name("runner".into()).spawn(move || runtime.block_on(dropped))?;
         Ok(Self(Arc::new(Shared {
-            runner,
+            runner: Runner::spawn_apart(desk, holders, Some(observer))?,
             site: site::Current::new(site),
             quick: Mutex::new(quick),
             readers: Mutex::default(),
@@ -103,7 +93,6 @@ impl Service {
             closing: Mark::new(false),
             limits: limits::Limits::default(),
             metrics,
-            _alive: alive,
         })))
     }
 

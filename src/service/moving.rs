@@ -123,13 +123,15 @@ impl Service {
         if let Some(account) = request.account.as_ref().filter(|account| !may_charge(account)) {
             return Err(Error::Forbidden(format!("you may not charge the account {account:?}; an admin can allow it")));
         }
-        let is_other = request.digest.zip(process.ok()).is_some_and(|(meant, process)| meant != process.text_digest);
+        let is_other = request.digest.is_some_and(|meant| meant != Digest::of(&document.text));
         let trigger = request.trigger(caller)?;
         let started = self.0.runner.call(move |desk| {
             if let Some(earlier) = earlier(desk, once.as_ref())? {
                 return Ok(earlier.map(|begun| (begun, false)));
             } else if is_other {
-                return Ok(Err(Error::Conflict(format!("the server has another text of {}", document.id))));
+                let (id, version) =
+                    (&document.id, document.version.map_or(String::new(), |number| format!(", v{number}")));
+                return Ok(Err(Error::Conflict(format!("the server has another text of {id} in effect{version}"))));
             }
             let opened = desk.start(&document, trigger.clone())?;
             let begun = Begun::opened(&opened);
@@ -148,10 +150,7 @@ impl Service {
         let (caller, now) = (self.reauthenticate(caller)?, Timestamp::now());
         let written = say.written.map_or(now, |written| written.min(now));
         self.admit(&caller)?;
-        let (run, sight) = match (caller.sight_in(&self.quick(), run), say.ask.and_then(|ask| ask.run)) {
-            (Ok(None), Some(inner)) => (inner, None),
-            (sight, _) => (run, sight?),
-        };
+        let sight = caller.sight_in(&self.quick(), run)?;
         let given = key.map(|key| once(&caller, key, &(run, &say))).transpose()?;
         // With neither a key nor an ask, a copy of an answer could not be told from an answer to a later ask.
         let only_reads =
@@ -173,7 +172,11 @@ impl Service {
                     "the run already took this same message; to say it again, name the ask or give an idempotency key";
                 return Ok(Err(Error::Conflict(why.into())));
             }
-            let receipt = desk.send(run, ask.and_then(|ask| ask.run), message.clone())?;
+            let asking = ask.and_then(|ask| ask.run).unwrap_or(run);
+            desk.require_inside(asking, run)?;
+            // Someone who is asked in an inner run may have no part in the outer one.
+            let run = if sight.is_some() { run } else { asking };
+            let receipt = desk.send(run, Some(asking), message.clone())?;
             let begun = desk.begun(receipt)?;
             // A stranger's message is in the record, and they learn nothing from it.
             if begun.refused.is_some() && speaker.sight_in(desk.store(), run)?.is_none() {
@@ -197,11 +200,17 @@ impl Service {
         begun
     }
 
+    /// What came of this message, if it has already been sent under this key.
+    pub async fn sent_before(&self, caller: &Caller, run: RunId, say: &Say, key: &str) -> Result<Option<Begun>, Error> {
+        let once = once(caller, key, &(run, say))?;
+        Ok(self.read(move |desk| earlier(desk, Some(&once))).await?.and_then(Result::ok))
+    }
+
     /// Waits up to `wait` for the run to come to rest, and says where it stands.
     pub async fn answer(&self, caller: &Caller, begun: Begun, wait: Duration) -> Result<Answered, Error> {
         let wait = if begun.refused.is_some() { Duration::ZERO } else { wait };
         // Someone who answered an inner ask by its path may have no part in the outer run.
-        let status = self.standing(caller, begun.run, wait, Some(Sight::Part), Desk::status).await?;
+        let status = self.standing(caller, begun.run, wait, Some(Sight::Part), false).await?;
         Ok(Answered { status, begun })
     }
 

@@ -53,19 +53,19 @@ pub struct StoredPiece {
     pub path: PathBuf,
 }
 
-/// A status with each piece at its address, and with no more than its reader may see.
-fn presented(mut status: Status, store: &Store, caller: &Caller, sight: Sight) -> Status {
-    let outer = status.run;
+/// No more of a status than its reader may see.
+fn seen(status: Status, store: &Store, caller: &Caller, sight: Option<Sight>) -> Status {
+    if sight == Some(Sight::Whole) { status } else { outline::status(status, |ask| caller.is_asked(store, ask)) }
+}
+
+/// Puts each piece's address in place of its path on this machine.
+fn address_pieces(status: &mut Status) {
+    let own = status.run;
     let asked = status.waiting.iter_mut().map(|waiting| (waiting.ask.and_then(|ask| ask.run), &mut waiting.materials));
     for (run, materials) in asked.chain([(None, &mut status.result)]) {
         for piece in materials.iter_mut().flat_map(|material| &mut material.pieces) {
-            let run = run.filter(|_| sight == Sight::Part).unwrap_or(outer);
-            piece.path = format!("/v1/runs/{run}/pieces/{}", piece.digest).into();
+            piece.path = format!("/v1/runs/{}/pieces/{}", run.unwrap_or(own), piece.digest).into();
         }
-    }
-    match sight {
-        Sight::Whole => status,
-        Sight::Part => outline::status(status, |ask| caller.is_asked(store, ask)),
     }
 }
 
@@ -73,7 +73,7 @@ impl Service {
     /// With a line for every phase, once the run is at rest or `wait` has passed.
     pub async fn status(&self, caller: &Caller, run: RunId, wait: Duration) -> Result<Status, Error> {
         self.sight(caller, run)?;
-        self.standing(caller, run, wait, None, Desk::full_status).await
+        self.standing(caller, run, wait, None, true).await
     }
 
     pub(super) async fn standing(
@@ -82,7 +82,7 @@ impl Service {
         run: RunId,
         wait: Duration,
         at_least: Option<Sight>,
-        read: fn(&mut Desk, RunId) -> Result<Status, runner::Error>,
+        with_phases: bool,
     ) -> Result<Status, Error> {
         let caller = if wait.is_zero() {
             caller.clone()
@@ -95,10 +95,15 @@ impl Service {
             self.reauthenticate(caller)?
         };
         let status = self.0.runner.call(move |desk| {
-            let (status, sight) = (read(desk, run)?, caller.sight_in(desk.store(), run)?.or(at_least));
-            Ok(sight.map(|sight| presented(status, desk.store(), &caller, sight)))
+            let status = desk.status_through(run, with_phases, |store, inner| {
+                let sight = caller.sight_in(store, inner.run)?;
+                Ok(seen(inner, store, &caller, sight))
+            })?;
+            let sight = caller.sight_in(desk.store(), run)?.or(at_least);
+            Ok(sight.map(|_| seen(status, desk.store(), &caller, sight)))
         });
         let (mut status, site) = (status.await?.ok_or_else(|| Error::no_run(run))?, self.site());
+        address_pieces(&mut status);
         status.reasons.iter_mut().for_each(|reason| *reason = site.relative(reason));
         Ok(status)
     }

@@ -54,15 +54,16 @@ impl RightsChange {
     }
 }
 
-fn fits(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |stem| name.starts_with(stem))
-}
-
 impl Rights {
+    pub fn fits(pattern: &str, name: &str) -> bool {
+        pattern.strip_suffix('*').map_or(pattern == name, |stem| name.starts_with(stem))
+    }
+
     /// One of these rights that gives some of what `grants` names.
     pub fn overlap(&self, grants: &Grants) -> Option<&String> {
-        let meets =
-            |own: &String, named: &BTreeSet<String>| named.iter().any(|name| fits(own, name) || fits(name, own));
+        let meets = |own: &String, named: &BTreeSet<String>| {
+            named.iter().any(|name| Self::fits(own, name) || Self::fits(name, own))
+        };
         let start = self.may_start.iter().find(|own| meets(own, &grants.may_start));
         start.or_else(|| self.may_charge.iter().find(|own| meets(own, &grants.may_charge)))
     }
@@ -72,7 +73,7 @@ impl Rights {
     }
 
     pub(super) fn covers(&self, process: &str) -> bool {
-        self.may_start.iter().any(|pattern| fits(pattern, process))
+        self.may_start.iter().any(|pattern| Self::fits(pattern, process))
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {

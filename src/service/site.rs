@@ -45,16 +45,21 @@ fn stamps(root: &Path, documents: &[PathBuf]) -> Stamps {
 }
 
 impl Site {
-    pub(super) fn read(root: PathBuf) -> Result<Self, Error> {
+    /// `last` stays in force if `aproc.toml` cannot be read.
+    pub(super) fn read(last: Workspace) -> Self {
+        let root = last.root.clone();
         let documents = files::walk(&root).0;
         let stamps = stamps(&root, &documents);
-        let workspace = Workspace::open(root)?;
+        let workspace = Workspace::open(root).unwrap_or_else(|error| {
+            tracing::error!(%error, "aproc.toml cannot be read, so it stands as it was");
+            last
+        });
         let (directory, mut roles) = (&workspace.directory, HashMap::<_, Vec<_>>::new());
         for key in directory.roster.keys().chain(directory.names.keys()) {
             let Some(Holder::People(people)) = directory.holder(key) else { continue };
             people.names.iter().for_each(|name| roles.entry(name.clone()).or_default().push(key.clone()));
         }
-        Ok(Self { library: Library::whole(documents), workspace, roles, stamps })
+        Self { library: Library::whole(documents), workspace, roles, stamps }
     }
 
     pub(super) fn setup(&self) -> Result<Setup, Error> {
@@ -118,7 +123,7 @@ impl Service {
         locked(&self.0.site.site).clone()
     }
 
-    /// Reads the workspace again if any of it has changed. One that cannot be read leaves the last in force.
+    /// Reads the workspace again if any of it has changed.
     pub async fn refresh(&self) -> Result<(), Error> {
         let (mut tried, root) = (self.0.site.tried.lock().await, self.site().workspace.root.clone());
         let look = || {
@@ -129,14 +134,14 @@ impl Service {
         if seen == *tried {
             return Ok(());
         }
-        let reading = root.clone();
-        let site = spawn_blocking(move || Site::read(reading)).await.map_err(std::io::Error::other)?;
+        let last = self.site().workspace.clone();
+        let site = spawn_blocking(move || Site::read(last)).await.map_err(std::io::Error::other)?;
         tokio::time::sleep(SETTLING).await;
         if look().await? != seen {
             return Ok(());
         }
-        match site.and_then(|site| Ok((site.setup()?, site))) {
-            Ok((setup, site)) => {
+        match site.setup() {
+            Ok(setup) => {
                 self.0.runner.reconfigure(setup).await?;
                 *locked(&self.0.site.site) = Arc::new(site);
                 tracing::info!("the workspace was read again");

@@ -69,11 +69,14 @@ pub struct ListedAsk {
     pub kind: AskKind,
     pub since: Timestamp,
     pub question: String,
+    /// Their answer is counted, and the ask waits for others.
+    pub counted: bool,
 }
 
 const RUN: &str = "id, process, started, standing, wake";
 const IS_OPEN: &str = "standing IN ('working', 'waiting', 'queued')";
-const ASKS: &str = "SELECT run, process, ask, person, phase, kind, since, question FROM asks JOIN runs ON id = run";
+const ASKS: &str =
+    "SELECT run, process, ask, person, phase, kind, since, question, counted FROM asks JOIN runs ON id = run";
 
 fn listed(row: &Row<'_>) -> rusqlite::Result<Listed> {
     Ok(Listed {
@@ -95,6 +98,7 @@ fn listed_ask(row: &Row<'_>) -> rusqlite::Result<ListedAsk> {
         kind: row.get::<_, Spelt<_>>(5)?.0,
         since: time(row.get(6)?),
         question: row.get(7)?,
+        counted: row.get(8)?,
     })
 }
 
@@ -135,6 +139,10 @@ impl Store {
         let sql =
             "INSERT INTO parties VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET whole = 1 WHERE excluded.whole > whole";
         self.execute(sql, params![party.to_string(), run.0, sight == Sight::Whole])
+    }
+
+    pub fn remove_roles(&self, run: RunId) -> Result<(), Error> {
+        self.execute("DELETE FROM parties WHERE run = ? AND who LIKE 'role:%'", [run.0])
     }
 
     /// Whoever sees all of one run sees all of another.

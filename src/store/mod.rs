@@ -26,7 +26,7 @@ const MIGRATIONS: [&str; 1] = [include_str!("service.sql")];
 const FORMAT: usize = 1 + MIGRATIONS.len();
 /// Every commit is synced. A longer log between checkpoints writes the busiest pages back less often.
 const SETTINGS: &str =
-    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -8000";
+    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -2000";
 const APPEND_ONLY: [&str; 4] = ["texts", "events", "closes", "log"];
 const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(60);
 

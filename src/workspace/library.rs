@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use crate::check::{self, FileKind, Kind};
 use crate::digest::Digest;
 use crate::engine::Process;
-use crate::files::{self, ReadError};
+use crate::files::{self, Problem, ReadError};
 use crate::report::one_line;
 
 /// A refusal lists this many of a document's errors.
@@ -22,6 +22,7 @@ pub struct Document {
     /// Its id, or its path if it has none.
     pub id: String,
     pub version: Option<u32>,
+    pub effective: Option<Date>,
     pub text: String,
     pub plan_json: String,
     /// The process, or why it cannot run.
@@ -58,10 +59,32 @@ impl Document {
             path: path.to_owned(),
             id: checked.id().unwrap_or(shown),
             version: checked.version(),
+            effective: checked.document().and_then(|(document, _)| document.header.effective),
             text: checked.block().into_owned(),
             plan_json,
             process,
         }
+    }
+
+    /// Stands in for a document that cannot be had.
+    pub fn unable(id: &str, problems: Vec<String>) -> Self {
+        let (text, plan_json, process) = (String::new(), String::new(), Err(problems));
+        Self { path: id.into(), id: id.to_owned(), version: None, effective: None, text, plan_json, process }
+    }
+
+    fn has_id(&self) -> bool {
+        Path::new(&self.id) != self.path
+    }
+
+    /// A document that is too broken to have an id may be the latest version of any that it names.
+    fn as_version_of(self: &Arc<Self>, id: &str) -> Option<Arc<Self>> {
+        if self.has_id() {
+            return (self.id == id).then(|| self.clone());
+        }
+        let names_it =
+            FileKind::of(&self.path) == FileKind::Document && self.text.split_whitespace().any(|word| word == id);
+        let problems = self.process.as_ref().err().filter(|_| names_it)?.clone();
+        Some(Arc::new(Self { path: self.path.clone(), ..Self::unable(id, problems) }))
     }
 }
 
@@ -73,13 +96,23 @@ pub struct Library {
     found: BTreeMap<String, Vec<Arc<Document>>>,
 }
 
-/// The documents among `paths` whose text holds `wanted`, the highest version first.
-fn read_among(paths: Vec<PathBuf>, wanted: &str) -> Vec<Arc<Document>> {
+/// The documents among `paths` whose text is `wanted`, the highest version first.
+fn read_among(paths: Vec<PathBuf>, wanted: impl Fn(&Path, &str) -> bool) -> Vec<Arc<Document>> {
+    let read = |path: PathBuf| match files::read_text(&path) {
+        Ok(text) => wanted(&path, &text).then(|| Document::of(&path, &text)),
+        Err(error) => {
+            // What can be made out says whose version it is.
+            let Problem::Encoding { approximation, .. } = &error.problem else {
+                tracing::warn!(%error, "a file of the library was left out");
+                return None;
+            };
+            let process = Err(vec![error.to_string()]);
+            wanted(&path, approximation).then(|| Document { process, ..Document::of(&path, approximation) })
+        }
+    };
     let paths = paths.into_iter().filter(|path| FileKind::of(path) != FileKind::Test);
-    let texts =
-        paths.filter_map(|path| Some((files::read_text(&path).ok().filter(|text| text.contains(wanted))?, path)));
-    let mut found: Vec<_> = texts.map(|(text, path)| Arc::new(Document::of(&path, &text))).collect();
-    found.sort_by_key(|document| std::cmp::Reverse(document.version.unwrap_or(u32::MAX)));
+    let mut found: Vec<_> = paths.filter_map(read).map(Arc::new).collect();
+    found.sort_by_key(|document| std::cmp::Reverse(document.version.filter(|_| document.has_id()).unwrap_or(u32::MAX)));
     found
 }
 
@@ -90,9 +123,15 @@ impl Library {
 
     /// Every document with an id among `paths`.
     pub fn whole(paths: Vec<PathBuf>) -> Self {
-        let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for document in read_among(paths, "PROCESS:").into_iter().filter(|found| Path::new(&found.id) != found.path) {
-            found.entry(document.id.clone()).or_default().push(document);
+        let may_be_one =
+            |path: &Path, text: &str| FileKind::of(path) == FileKind::Document || text.contains("PROCESS:");
+        let (named, nameless): (Vec<_>, Vec<_>) =
+            read_among(paths, may_be_one).into_iter().partition(|one| one.has_id());
+        let mut found: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        for document in named {
+            let id = &document.id;
+            let doubtful = || nameless.iter().filter_map(|other| other.as_version_of(id)).collect();
+            found.entry(id.clone()).or_insert_with(doubtful).push(document.clone());
         }
         Self { unread: None, found }
     }
@@ -105,9 +144,8 @@ impl Library {
     /// Every document with that id, the highest version first.
     pub fn versions(&mut self, id: &str) -> &[Arc<Document>] {
         if let Some(folder) = self.unread.as_ref().filter(|_| !self.found.contains_key(id)) {
-            let mut found = read_among(files::walk(folder).0, id);
-            found.retain(|document| document.id == id);
-            self.found.insert(id.to_owned(), found);
+            let found = read_among(files::walk(folder).0, |_, text| text.contains(id));
+            self.found.insert(id.to_owned(), found.iter().filter_map(|document| document.as_version_of(id)).collect());
         }
         self.known(id)
     }
@@ -127,9 +165,7 @@ impl Library {
     /// The same, among what has been read.
     pub fn known_effective(&self, id: &str, today: Date) -> Result<Arc<Document>, String> {
         let versions = self.known(id);
-        let mut begun = versions
-            .iter()
-            .filter(|document| !document.process.as_ref().is_ok_and(|process| process.plan.effective > today));
+        let mut begun = versions.iter().filter(|document| document.effective.is_none_or(|day| day <= today));
         let chosen =
             begun.next().or(versions.last()).ok_or(format!("the workspace has no document with the id {id}"))?;
         match begun.find(|other| other.version == chosen.version && other.text != chosen.text) {

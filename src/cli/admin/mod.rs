@@ -10,7 +10,7 @@ use super::runs::Venue;
 use super::{Exit, Failure, note, print};
 use crate::event::CredentialId;
 use crate::report::{json, printable};
-use crate::service::{Grants, Issued, RightsChange, Role};
+use crate::service::{Grants, Issued, Rights, RightsChange, Role};
 use office::Office;
 
 #[derive(clap::Args)]
@@ -120,7 +120,11 @@ pub fn run(Args { command, json: as_json, venue }: Args) -> Result<Exit, Failure
         }
         Command::Role { name, role } => _ = change(&name, give(role))?,
         Command::Allow(asked) => {
-            _ = change(&asked.name, RightsChange { add: asked.grants(), ..RightsChange::default() })?
+            change(&asked.name, RightsChange { add: asked.grants(), ..RightsChange::default() })?;
+            let ids = office.process_ids()?;
+            for pattern in asked.processes.iter().filter(|pattern| !ids.iter().any(|id| Rights::fits(pattern, id))) {
+                note(&format!("note: no process of the library fits `{pattern}` yet; `aproc catalog` lists their ids"));
+            }
         }
         Command::Disallow(asked) => {
             let person = change(&asked.name, RightsChange { remove: asked.grants(), ..RightsChange::default() })?;

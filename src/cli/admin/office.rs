@@ -8,10 +8,11 @@ use serde_json::json;
 use crate::cli::runs::{Remote, Venue, account};
 use crate::cli::{Exit, Failure};
 use crate::event::{CredentialId, Identified, Sender};
+use crate::files;
 use crate::holder::enclosing_job;
-use crate::service::{self, AccessEntry, Admin, Issued, PersonView, RightsChange};
+use crate::service::{self, AccessEntry, Admin, Issued, PersonView, ProcessView, RightsChange};
 use crate::store::Store;
-use crate::workspace::Workspace;
+use crate::workspace::{Library, Workspace};
 
 pub enum Office {
     Local(Box<Workspace>),
@@ -51,6 +52,18 @@ impl Office {
         match self {
             Self::Local(workspace) => locally(workspace, |admin| admin.people()),
             Self::Remote(remote) => Ok(remote.wait(remote.client.get::<Listed>(&["people"], &[]))?.people),
+        }
+    }
+
+    pub fn process_ids(&self) -> Result<Vec<String>, Failure> {
+        match self {
+            Self::Local(workspace) => {
+                Ok(Library::whole(files::walk(&workspace.root).0).ids().map(Into::into).collect())
+            }
+            Self::Remote(remote) => {
+                let processes: Vec<ProcessView> = remote.list("processes", "processes", &[], u32::MAX)?;
+                Ok(processes.into_iter().map(|process| process.id).collect())
+            }
         }
     }
 

@@ -8,6 +8,8 @@ use toml_writer::{ToTomlKey as _, TomlKeyBuilder};
 
 use crate::agent::package::{CARD, FILES, Identity};
 use crate::cli::runs::Speaker;
+use crate::cli::runs::account;
+use crate::cli::shell_word;
 use crate::cli::{Exit, Failure, init, print};
 use crate::plan::role_key;
 use crate::report::{json, printable};
@@ -64,11 +66,12 @@ pub fn run(Args { folder, title, organisation, url, speaker }: Args) -> Result<E
     let admin = Admin { store: &store, directory: &workspace.directory, by, now: Timestamp::now() };
     admin.set_rights(&person, |rights| rights.role = Role::Admin)?;
     let service::Issued { secret, .. } = admin.issue_token(&person, "made with the agent", None)?;
+    let speaking = if person == account() { String::new() } else { format!(" --as {}", shell_word(&person)) };
     let person = printable(&person);
     print(format!(
         "{created}\nThe public key that checks the closes of {person}'s runs:\n  {key}\n\
          The token of {person}, its admin, which is not shown again:\n  {secret}\n\n\
-         Next, in that folder:\n  aproc agent handle processes\n  aproc agent serve\n"
+         Next, in that folder:\n  aproc agent handle processes{speaking}\n  aproc agent serve\n"
     ))?;
     Ok(Exit::Clean)
 }

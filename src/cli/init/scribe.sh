@@ -13,6 +13,8 @@ draft-note)
         printf '%s\n%s\n' "$(cat "$APROC_JOB/in/previous/note.txt")" "${reason#* says: }" >"$note"
     elif [ -f "$words/carried.news" ]; then
         printf 'To the team:\n%s\n' "$(cat "$words/carried.news")" >"$note"
+    elif [ -n "$(ls "$APROC_JOB/in")" ]; then
+        printf 'To the team:\n%s\n' "$(cat "$APROC_JOB"/in/*)" >"$note"
     else
         printf 'To the team:\nThere is no news today.\n' >"$note"
     fi

@@ -63,7 +63,8 @@ async fn with_files<T: DeserializeOwned>(
         _ => Err(Error::Bad(format!("a multipart request has one field, `{JSON}`, and then its files"))),
     };
     let form = Form::read(app, caller, request, |form| json(form).map(drop)).await?;
-    Ok((json(&form)?, form.files))
+    let json = json(&form)?;
+    form.left_out.map_or(Ok((json, form.files)), |why| Err(Error::Bad(why)))
 }
 
 fn stray(field: &str) -> Error {

@@ -14,10 +14,12 @@ use super::material::{Material, Reader, handed};
 use super::text::{Notice, Tag, Tone, capital, gist, heading, sentence, time, title};
 use super::{review, speak, timeline};
 use crate::event::{AskKind, Content, Event, Fact, RunId};
-use crate::runner::{AskRef, MaterialView, Waiting, WaitingFor};
+use crate::runner::{AskRef, Begun, MaterialView, Waiting, WaitingFor};
 use crate::serve::api::given::InPath;
 use crate::service::forms::{Entries, Problem};
 use crate::service::{AskView, Error, Say};
+
+const MOVED: &str = "This has moved to someone else, who now holds the role.";
 
 #[derive(Template)]
 #[template(path = "ask.html")]
@@ -148,19 +150,16 @@ async fn draw(visit: &Visit, id: AskRef, status: StatusCode, draft: Draft) -> Re
         };
         tokio::task::block_in_place(|| page.furnish(&view, waiting, Reader::previewing(view.run, service.pieces())));
     } else {
-        let mut ending = "This is no longer waiting for you.".to_owned();
-        for event @ Event { at, phase, fact } in &service.timeline(caller, view.run).await?.events {
-            match fact {
-                Fact::Asked(ask) if ask.ask == id.number => {
-                    page.question =
-                        Some(Question::new(phase.as_deref(), ask.kind, &ask.question, ask.on.to_string(), *at));
-                }
-                Fact::Answered { ask, by, .. } if *ask == id.number => {
-                    let what =
-                        timeline::entry(event).map_or(format!("{} answered it", by.name), |entry| entry.headline);
-                    ending = format!("This is already answered: {what}.");
-                }
-                _ => {}
+        if let Event { at, phase, fact: Fact::Asked(ask) } = &view.asked {
+            page.question = Some(Question::new(phase.as_deref(), ask.kind, &ask.question, ask.on.to_string(), *at));
+        }
+        let mut ending = if view.is_open { MOVED } else { "This is no longer waiting for you." }.to_owned();
+        for event in &service.timeline(caller, view.run).await?.events {
+            if let Fact::Answered { ask, by, .. } = &event.fact
+                && *ask == id.number
+            {
+                let what = timeline::entry(event).map_or(format!("{} answered it", by.name), |entry| entry.headline);
+                ending = format!("This is already answered: {what}.");
             }
         }
         page.standing = Some(Notice(Tone::Wait, ending));
@@ -184,24 +183,38 @@ fn said(button: &Button, entries: &Entries, id: AskRef) -> Result<Say, Problem> 
     Ok(Say { text, ask: Some(id), pieces, ..Say::default() })
 }
 
+fn taken(visit: &Visit, button: &Button, begun: &Begun) -> Response {
+    visit.done(&format!("/runs/{}", begun.run), &speak::receipt(&format!("Your answer, “{}”,", button.label), begun))
+}
+
+/// The receipt, if this very form is what answered the ask.
+async fn sent_before(posted: &Posted, view: &AskView, id: AskRef) -> Result<Option<Response>, Error> {
+    let Fact::Asked(ask) = &view.asked.fact else { return Ok(None) };
+    let chosen = ask.choices.iter().find(|choice| choice.say == posted.entries.text("say"));
+    let Some(button) = chosen.and_then(|choice| Button::new(ask.kind, &choice.say, &choice.effect)) else {
+        return Ok(None);
+    };
+    let Ok(say) = said(&button, &posted.entries, id) else { return Ok(None) };
+    let (visit, key) = (&posted.visit, posted.key(&(view.run, &say))?);
+    let earlier = visit.app.service.sent_before(&visit.caller, view.run, &say, &key).await?;
+    Ok(earlier.filter(|begun| begun.refused.is_none()).map(|begun| taken(visit, &button, &begun)))
+}
+
 pub async fn answer(InPath(id): InPath<AskRef>, posted: Posted) -> Result<Response, Error> {
     let (visit, entries) = (&posted.visit, &posted.entries);
     let view = visit.app.service.ask(&visit.caller, id).await?;
     let pressed = buttons(&view).into_iter().find(|button| button.say == entries.text("say"));
     let (status, problem) = match pressed.map(|button| (said(&button, entries, id), button)) {
-        None if view.waiting.is_none() => {
-            (StatusCode::CONFLICT, Problem::new("", "It was already answered or withdrawn."))
-        }
+        None if !view.is_open => match sent_before(&posted, &view, id).await? {
+            Some(receipt) => return Ok(receipt),
+            None => (StatusCode::CONFLICT, Problem::new("", "It was already answered or withdrawn.")),
+        },
+        None if view.waiting.is_none() => (StatusCode::CONFLICT, Problem::new("", MOVED)),
         None if !view.is_mine => (StatusCode::FORBIDDEN, Problem::new("", "It is not yours to answer.")),
         None => (StatusCode::UNPROCESSABLE_ENTITY, Problem::new("answer", "Choose one of the answers below.")),
         Some((Err(problem), _)) => (StatusCode::UNPROCESSABLE_ENTITY, problem),
         Some((Ok(say), button)) => match speak::say(&posted, view.run, say).await? {
-            Ok(begun) => {
-                return Ok(visit.done(
-                    &format!("/runs/{}", begun.run),
-                    &speak::receipt(&format!("Your answer, “{}”,", button.label), &begun),
-                ));
-            }
+            Ok(begun) => return Ok(taken(visit, &button, &begun)),
             Err((status, why)) => (status, Problem::new("", sentence(&why))),
         },
     };

@@ -55,6 +55,14 @@ impl Draft {
         Self { entries, problems: vec![Problem::new(at, words)] }
     }
 
+    /// All that was typed or attached, for a page that no longer has the form.
+    pub fn unsent(&self) -> String {
+        let is_typed = |name: &str| !name.starts_with("form-") && !["say", "digest"].contains(&name);
+        let texts = self.entries.texts.iter().filter(|(name, text)| is_typed(name) && !text.trim().is_empty());
+        let files = self.entries.files.values().flatten().map(|piece| format!("The file {}", piece.name));
+        texts.map(|(_, text)| text.clone()).chain(files).collect::<Vec<_>>().join("\n\n")
+    }
+
     pub fn problem(&self, name: &str) -> Option<String> {
         self.problems.iter().find(|problem| problem.at == name).map(|problem| problem.words.clone())
     }

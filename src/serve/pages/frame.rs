@@ -31,6 +31,7 @@ pub struct Me {
     pub form_token: String,
     /// Tells a form that is sent twice from one that is filled in twice.
     pub once: u64,
+    pub most_uploaded: u64,
 }
 
 /// Where the script hears of changes, and where it then reads the page again.
@@ -81,10 +82,11 @@ struct ErrorPage<'a> {
     heading: &'a str,
     words: &'a str,
     was_sent: bool,
+    unsent: &'a str,
 }
 
-/// `was_sent` if it answers a form.
-pub fn error_page(frame: Frame, status: StatusCode, words: &str, was_sent: bool) -> Result<Response, Error> {
+/// `sent` is what is known of the form that it answers, if it answers one.
+pub fn error_page(frame: Frame, status: StatusCode, words: &str, sent: Option<&str>) -> Result<Response, Error> {
     let heading = match status {
         StatusCode::NOT_FOUND => "There is nothing here for you",
         StatusCode::FORBIDDEN => "That is not allowed",
@@ -93,7 +95,7 @@ pub fn error_page(frame: Frame, status: StatusCode, words: &str, was_sent: bool)
         _ if status.is_server_error() => "Something went wrong",
         _ => "That cannot be done",
     };
-    page_with(status, &ErrorPage { frame, heading, words, was_sent })
+    page_with(status, &ErrorPage { frame, heading, words, was_sent: sent.is_some(), unsent: sent.unwrap_or_default() })
 }
 
 /// Text that is laid out already, such as a record.

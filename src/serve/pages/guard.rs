@@ -1,5 +1,7 @@
 //! Who is visiting, and whether a form really came from one of these pages. A form can be read only through here.
 
+use std::sync::{Arc, OnceLock};
+
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
@@ -10,6 +12,7 @@ use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::Serialize;
 
+use super::controls::Draft;
 use super::cookies::Jar;
 use super::frame::{self, Frame, Me, error_page};
 use super::text::{Notice, Tone, clipped};
@@ -26,9 +29,14 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; i
 /// The script sends this header as it reads a page again.
 const REREADING: &str = "aproc-rereading";
 
+/// What a form held, so that whatever error follows, its page can give it back.
+#[derive(Clone, Default)]
+struct Unsent(Arc<OnceLock<String>>);
+
 /// Refuses what another site sent, and turns every error into a page.
 pub async fn surround(State(app): State<App>, request: Request, next: Next) -> Response {
-    let (parts, body) = request.into_parts();
+    let ((mut parts, body), unsent) = (request.into_parts(), Unsent::default());
+    parts.extensions.insert(unsent.clone());
     let was_sent = !parts.method.is_safe();
     let mut response = if was_sent && !is_from_here(&app, &parts.headers) {
         Error::Forbidden("that form was sent from another site, so it was not taken".into()).into_response()
@@ -45,7 +53,7 @@ pub async fn surround(State(app): State<App>, request: Request, next: Next) -> R
                 Visit::of(&app, &parts).await.map(|visit| visit.frame("")).unwrap_or_default(),
                 status,
                 &words,
-                was_sent,
+                was_sent.then(|| unsent.0.get().map_or("", String::as_str)),
             ),
         };
         response = drawn.into_response();
@@ -100,6 +108,7 @@ impl Visit {
             role: caller.rights.role,
             // The store has the digest of the secret alone, from which this cannot be made.
             form_token: Digest::of(format!("forms of {secret}")).hex(),
+            most_uploaded: app.options.most_uploaded,
             once: getrandom::u64().map_err(|error| Error::Failed(error.to_string()))?,
         };
         Ok(Self { app: app.clone(), caller, me, notice: notice(app, &parts.headers) })
@@ -128,13 +137,13 @@ impl FromRequestParts<App> for Visit {
 pub struct Posted {
     pub visit: Visit,
     pub entries: Entries,
-    /// The server still has every file that the form kept from an earlier try.
-    is_whole: bool,
+    /// Why one of its files is missing, if one is.
+    left_out: Option<String>,
 }
 
 impl Posted {
-    fn new(visit: Visit, Form { fields, files }: Form) -> Self {
-        let (mut entries, mut is_whole, pieces) = (Entries::default(), true, visit.app.service.pieces());
+    fn new(visit: Visit, Form { fields, files, mut left_out }: Form) -> Self {
+        let (mut entries, pieces) = (Entries::default(), visit.app.service.pieces());
         files.into_iter().for_each(|(name, piece)| entries.files.entry(name).or_default().push(piece));
         for (name, text) in fields {
             let Some(control) = name.strip_prefix(kept::PREFIX) else {
@@ -146,15 +155,14 @@ impl Posted {
             match kept::piece(&text).filter(|piece| pieces.path(piece.digest).exists()) {
                 Some(piece) if files.iter().any(|chosen| chosen.name == piece.name) => {}
                 Some(piece) => files.push(piece),
-                None => is_whole = false,
+                None => left_out = Some("a file from your last try is no longer kept; choose it again".into()),
             }
         }
-        Self { visit, entries, is_whole }
+        Self { visit, entries, left_out }
     }
 
     pub fn require_whole(&self) -> Result<(), Error> {
-        let why = "a file from your last try is no longer kept; choose it again";
-        self.is_whole.then_some(()).ok_or_else(|| Error::Bad(why.into()))
+        self.left_out.clone().map_or(Ok(()), |why| Err(Error::Bad(why)))
     }
 
     /// The same for a form that is sent twice, and for nothing else.
@@ -173,7 +181,7 @@ impl FromRequest<App> for Posted {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Error> {
         let (parts, body) = request.into_parts();
-        let visit = Visit::of(app, &parts).await?;
+        let (visit, unsent) = (Visit::of(app, &parts).await?, parts.extensions.get::<Unsent>().cloned());
         let request = Request::from_parts(parts, body);
         let vet = |form: &Form| {
             // Digests are compared, so that the time taken says nothing of the token.
@@ -186,7 +194,10 @@ impl FromRequest<App> for Posted {
             false => plain_form(request, form::MOST_TEXT).await?,
         };
         vet(&form)?;
-        Ok(Self::new(visit, form))
+        let posted = Self::new(visit, form);
+        let _ =
+            unsent.map(|Unsent(text)| text.set(Draft { entries: posted.entries.clone(), ..Draft::default() }.unsent()));
+        Ok(posted)
     }
 }
 
@@ -196,5 +207,5 @@ pub(super) async fn plain_form(request: Request, most: usize) -> Result<Form, Er
     let mut request = Request::from_parts(parts, Body::from(bytes));
     DefaultBodyLimit::disable().apply(&mut request);
     let axum::Form(fields) = axum::Form::from_request(request, &()).await.map_err(|why| Error::Bad(why.body_text()))?;
-    Ok(Form { fields, files: Vec::new() })
+    Ok(Form { fields, ..Form::default() })
 }

@@ -11,8 +11,8 @@ use jiff::Timestamp;
 pub use schedule::Watch;
 
 use super::{Error, Service, Site};
-use crate::engine::Trigger;
-use crate::event::{Content, Identified, Sender};
+use crate::engine::{Trigger, World};
+use crate::event::{Content, Epoch, Identified, Sender};
 use crate::runner::{self, Desk, Opened};
 use crate::store::{Party, Sight};
 use crate::workspace::Document;
@@ -29,8 +29,22 @@ type Agenda = BTreeMap<String, (Arc<Schedule>, Option<Timestamp>)>;
 
 impl Site {
     pub(super) fn schedule(&self, id: &str) -> Schedule {
-        Schedule::of(self.library.known(id), &self.workspace.directory.settings.time_zone)
+        let (directory, now) = (&self.workspace.directory, Timestamp::now());
+        let mut schedule = Schedule::of(self.library.known(id), &directory.settings.time_zone);
+        let today = directory.settings.time_zone.to_datetime(now).date();
+        let document = (!schedule.watches(now).is_empty()).then(|| self.document(id).ok()).flatten();
+        let begun =
+            document.iter().flat_map(|document| &document.process).find(|process| process.plan.effective <= today);
+        let world = World { directory, now, epoch: Epoch(0) };
+        if let Some(Err(reasons)) = begun.map(|process| from_the_clock().into_start(process, world, String::new())) {
+            schedule.note_refusal(now, &reasons.join("; "));
+        }
+        schedule
     }
+}
+
+fn from_the_clock() -> Trigger {
+    Trigger::new(Sender { name: "the clock".into(), identified: Identified::Watch })
 }
 
 impl Service {
@@ -94,7 +108,9 @@ impl Service {
         let (opened, was_due, due) = looked.await?;
         let next = due.map(tracing::field::display);
         match opened {
-            Some(Opened::Refused(run, _)) => tracing::warn!(process = id, %run, next, "a watch's trigger was refused"),
+            Some(Opened::Refused(run, why)) => {
+                tracing::warn!(process = id, %run, why = why.join("; "), next, "a watch's trigger was refused");
+            }
             Some(opened) => tracing::info!(process = id, run = %opened.run(), next, "a watch came due"),
             None if due == was_due => {}
             None if due.is_some() => tracing::info!(process = id, next, "a watch is set"),
@@ -107,15 +123,9 @@ impl Service {
 fn fire(desk: &mut Desk, site: &Site, id: &str, tick: Timestamp) -> Result<Opened, runner::Error> {
     let directory = &site.workspace.directory;
     // Two texts of one version are a refusal like any other.
-    let document = site.document(id).unwrap_or_else(|why| {
-        let (text, plan_json, process) = (String::new(), String::new(), Err(vec![why.to_string()]));
-        Arc::new(Document { path: id.into(), id: id.to_owned(), version: None, text, plan_json, process })
-    });
+    let document = site.document(id).unwrap_or_else(|why| Arc::new(Document::unable(id, vec![why.to_string()])));
     let local = tick.display_with_offset(directory.settings.time_zone.to_offset(tick));
-    let trigger = Trigger {
-        content: Content::words(format!("The watch came due at {local}.")),
-        ..Trigger::new(Sender { name: "the clock".into(), identified: Identified::Watch })
-    };
+    let trigger = Trigger { content: Content::words(format!("The watch came due at {local}.")), ..from_the_clock() };
     let opened = desk.start(&document, trigger)?;
     // Nobody sent the trigger, so it is the owner who must be able to see its refusal.
     if let (Opened::Refused(run, _), Ok(process)) = (&opened, &document.process)

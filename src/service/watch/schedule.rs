@@ -98,10 +98,21 @@ impl Schedule {
         Self { versions: versions.collect(), zone: zone.clone() }
     }
 
-    /// Those of the version in effect, or of the first if none is yet.
+    /// The version in effect, or the first if none is yet.
+    fn current(&self, now: Timestamp) -> Option<usize> {
+        self.versions.iter().position(|version| version.start <= now).or(self.versions.len().checked_sub(1))
+    }
+
     pub fn watches(&self, now: Timestamp) -> &[Watch] {
-        let version = self.versions.iter().find(|version| version.start <= now).or(self.versions.last());
-        version.map_or(&[], |version| &version.watches)
+        self.current(now).map_or(&[], |current| &self.versions[current].watches)
+    }
+
+    /// The ticks still come, so that each refusal is recorded.
+    pub fn note_refusal(&mut self, now: Timestamp, why: &str) {
+        let Some(current) = self.current(now) else { return };
+        for watch in &mut self.versions[current].watches {
+            watch.inert.get_or_insert_with(|| format!("each tick is refused: {why}"));
+        }
     }
 
     pub fn tick_after(&self, time: Timestamp) -> Option<Timestamp> {

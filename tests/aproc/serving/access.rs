@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::server::{Api, Server, admin, expect, http};
 use crate::site::{Site, WORKER, agent, eventually, phase, waits};
+use crate::support::document;
 
 /// `eve` approves what `draft` made, and `fay` what `payroll` made. Neither is upstream of the other.
 fn two_branches() -> Site {
@@ -250,6 +251,8 @@ fn an_ask_leaves_the_inbox_of_someone_whose_answer_is_counted() {
     let [eve, sam] = ["eve", "sam"].map(|name| server.api(&site, name));
     eve.answer(200, id(&review), "yes");
     assert_eq!([&eve, &sam].map(|api| listed(api, "/v1/asks", "asks")), [0, 1]);
+    let waiting = eve.get(200, "/v1/runs")["runs"][0]["waiting"].to_string();
+    assert!(waiting.contains("sam") && !waiting.contains("eve"), "{waiting}");
     sam.answer(200, id(&review), "skip: nothing to decide");
     assert_eq!([&eve, &sam].map(|api| listed(api, "/v1/asks", "asks")), [1, 1]);
 }
@@ -265,4 +268,57 @@ fn refusals_cannot_fill_a_record() {
     assert!((120..5000).contains(&before), "{before}");
     assert_eq!(site.events("1", "refused").len(), before);
     ivan.post(200, "/v1/runs/1/messages", json!({ "message": "stop" }));
+}
+
+#[test]
+fn joining_anothers_run_shows_none_of_its_words() {
+    let site = Site::new(
+        "  outer - runs process team/inner v1: the work   owner: dana   automation: autonomous   after: trigger\n",
+        "[people.fay]\n",
+    );
+    let inner = document(&phase("work", "fay", "manual", "trigger")).replace("team/sample", "team/inner");
+    let inner =
+        inner.replace("owner: dana", "owner: eve").replace("runs may overlap", "one run at a time; a second joins it");
+    site.write("inner.process.txt", inner);
+    let server = Server::start(&site);
+    let (dana, eve) = (server.api(&site, "dana"), server.api(&site, "eve"));
+    eve.post(201, "/v1/runs?wait=60", json!({ "process": "team/inner", "words": "private" }));
+    let outer = dana.start();
+    assert_eq!(
+        (waits(&outer), &site.events("2", "inner-started")[0]["joined"]),
+        (vec!["outer/work fay work".to_owned()], &json!(true))
+    );
+    assert!(!outer.to_string().contains("private") && eve.get(200, "/v1/runs/1").to_string().contains("private"));
+}
+
+#[test]
+fn an_ask_is_answered_only_at_its_own_run_or_one_around_it() {
+    let site = two_branches();
+    let server = Server::start(&site);
+    let (ivan, eve) = (server.starter(&site, "ivan"), server.api(&site, "eve"));
+    let review = ask_at(&ivan.start(), "review");
+    server.starter(&site, "sam").start();
+    let say = |api: &Api, status, run: &str, ask: &str| {
+        api.post(status, &format!("/v1/runs/{run}/messages"), json!({ "message": "yes", "ask": ask })).to_string()
+    };
+    say(&eve, 404, "9", id(&review));
+    say(&eve, 409, "2", id(&review));
+    assert_eq!(say(&ivan, 409, "1", "2.1"), say(&ivan, 409, "1", "7.1").replace('7', "2"));
+    assert_eq!(site.events("1", "answered").len(), 0);
+}
+
+#[test]
+fn someone_just_added_is_served_at_once_and_takes_over_a_run_that_names_them() {
+    let site = two_branches();
+    site.edit("p.process.txt", "owner: dana ", "owner: head ");
+    site.edit("p.process.txt", "roster: us", "roster: head: gil");
+    site.edit("aproc.toml", "[roster]\n", "[roster]\nhead = 'dana'\n");
+    let server = Server::start(&site);
+    server.starter(&site, "ivan").start();
+    let dana = server.api(&site, "dana");
+    dana.get(200, "/v1/runs/1");
+    site.edit("aproc.toml", "[roster]\n", "[people.gil]\n[roster]\n");
+    let gil = server.api(&site, "gil");
+    eventually("the run to be theirs", || listed(&gil, "/v1/runs", "runs") == 1);
+    dana.get(404, "/v1/runs/1");
 }

@@ -7,7 +7,7 @@ use reqwest::blocking::multipart::{Form, Part};
 use serde_json::{Value, json};
 
 use super::server::{Api, Server, admin, expect};
-use crate::site::{Site, WORKER, agent, phase, waits};
+use crate::site::{Site, WORKER, agent, eventually, phase, waits};
 use crate::support::document;
 
 const MESSAGES: &str = "/v1/runs/1/messages?wait=60";
@@ -256,4 +256,23 @@ fn metrics_and_logs_count_what_happened_and_hold_no_words() {
     let log: Vec<Value> = site.read("server.log").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(log.iter().any(|line| line["route"] == "/v1/runs/{run}/messages" && line["by"] == "dana"));
     assert!(!(metrics + &site.read("server.log")).contains("private"));
+}
+
+#[test]
+fn a_broken_version_is_never_passed_over_once_it_is_in_effect() {
+    let site = supervised();
+    let server = Server::start(&site);
+    let (ivan, second) = (server.starter(&site, "ivan"), site.read("p.process.txt").replace("   v1", "   v2"));
+    let refusal = || ivan.post(422, "/v1/runs", json!({ "process": "team/sample" }))["error"].to_string();
+    let problems = || ivan.get(200, "/v1/processes/team/sample")["problems"].to_string();
+    // The documents are read again even while the settings cannot be.
+    site.write("aproc.toml", "[people");
+
+    site.write("v2.process.txt", [second.as_bytes(), b"# caf\xe9\n"].concat());
+    eventually("the file to be seen", || problems().contains("UTF-8"));
+    assert!(refusal().contains("v2.process.txt"));
+    site.write("v2.process.txt", second.replace("PROCESS:", "Proces"));
+    assert!(refusal().contains("v2.process.txt"));
+    site.write("v2.process.txt", second.replace("2026-01-05", "2999-01-05").replace("supervised", "superviced"));
+    assert_eq!(ivan.start()["version"], 1);
 }

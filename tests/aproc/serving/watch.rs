@@ -105,3 +105,11 @@ fn the_ticks_of_a_document_with_errors_are_refused_on_the_record() {
     eventually("two ticks", || runs(&site).len() >= 2);
     assert!(site.expect(1, &["status", "2"])["reasons"][0].as_str().unwrap().contains("3 dyas"));
 }
+
+#[test]
+fn a_watch_whose_every_tick_would_be_refused_says_so() {
+    let site = watched("carries: brief - the brief, required\n  watch: every=50 years", "runs may overlap");
+    let server = Server::start(&site);
+    let view = server.api(&site, "dana").get(200, "/v1/processes/team/sample");
+    assert!(view["watches"][0]["inert"].as_str().unwrap().contains("required item `brief`"), "{view}");
+}

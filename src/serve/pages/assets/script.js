@@ -140,10 +140,22 @@ document.addEventListener("input", ({ target }) => {
   offerSources();
 });
 
+// The server refuses files that are too large before it has read the words that go with them.
+function hasTooMuch(form) {
+  const [inputs, most] = [all("input[type=file]", form), Number(document.body.dataset.mostUploaded)];
+  if (!(inputs.flatMap((input) => [...input.files]).reduce((sum, file) => sum + file.size, 0) > most)) return false;
+  const input = inputs.find((input) => input.files.length);
+  input.closest("details")?.setAttribute("open", "");
+  input.setCustomValidity(`These files are over ${most / 2 ** 20} MiB together. Choose smaller ones.`);
+  input.addEventListener("input", () => input.setCustomValidity(""), { once: true });
+  return !input.reportValidity();
+}
+
 // The second press of a double click would only hide what the first came to.
 let lastSent = -Infinity;
 document.addEventListener("submit", (event) => {
-  if (event.submitter?.matches("[data-idle]") || event.timeStamp - lastSent < 1000) event.preventDefault();
+  const isIdle = event.submitter?.matches("[data-idle]") || event.timeStamp - lastSent < 1000;
+  if (isIdle || hasTooMuch(event.target)) event.preventDefault();
   else lastSent = event.timeStamp;
 });
 

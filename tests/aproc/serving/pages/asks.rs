@@ -44,9 +44,25 @@ fn a_stale_or_replayed_page_changes_nothing_and_says_so() {
     eve.send(303, "/asks/1.1", &stale, &back);
     scene.agree();
     let before = scene.record();
-    eve.send(409, "/asks/1.1", &stale, &back).says("already answered: eve asked for changes");
-    eve.send(409, "/asks/1.1", &stale, &[("say", "yes"), ("words", "my careful note")]).says("my careful note");
+    assert!(eve.send(303, "/asks/1.1", &stale, &back).header("set-cookie").contains("already%20been%20sent"));
+    let other = eve.send(409, "/asks/1.1", &stale, &[("say", "yes"), ("words", "my careful note")]);
+    other.says("already answered: eve asked for changes").says("my careful note");
     assert_eq!(scene.record(), before);
+}
+
+#[test]
+fn what_was_entered_comes_back_whatever_goes_wrong() {
+    let scene = Scene::new();
+    let (eve, dana, words) = (scene.browser("eve"), scene.browser("dana"), ("words", "my careful note"));
+    let twins = [("files", "a.txt", "one"), ("files", "a.txt", "two")];
+    eve.upload(400, "/asks/1.1", &[("say", "yes"), words], &twins).says("both named").says("note</textarea>");
+
+    let (gate, start) = (eve.get(200, "/asks/1.1"), dana.get(200, "/start/team/sample"));
+    scene.site.edit("p.process.txt", "never", "nevver");
+    dana.send(409, "/start/team/sample", &start, &[words]).says("cannot run").says("my careful note");
+    scene.site.edit("aproc.toml", "[people.mallory]", "[people.mallory]\n[roster]\neve = 'mallory'");
+    crate::site::eventually("the ask to move", || !scene.site.events("1", "ask-moved").is_empty());
+    eve.send(409, "/asks/1.1", &gate, &[("say", "yes"), words]).says("moved to someone else").says("my careful note");
 }
 
 #[test]
