@@ -80,6 +80,11 @@ impl Purse {
             None => self.spent = Some(price.clone()),
         }
     }
+
+    pub fn refund(&mut self, price: &Money) {
+        self.spent.iter_mut().for_each(|spent| spent.amount -= price.amount);
+        self.spent.take_if(|spent| spent.amount.is_zero());
+    }
 }
 
 #[cfg(test)]

@@ -54,7 +54,7 @@ impl Turn<'_> {
             }
             Step::Record(fact) => {
                 if let (Fact::Sent(job), Some(purse)) = (&fact, &mut self.shared_purse) {
-                    job.price.iter().filter(|_| !job.agreed).for_each(|price| purse.charge(price));
+                    job.charge().into_iter().for_each(|price| purse.charge(price));
                 }
                 self.emit(id, fact);
             }

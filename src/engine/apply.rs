@@ -76,6 +76,7 @@ impl Run {
                 self.effects.push(Effect::BudgetChanged);
             }
             Fact::Charged { price, .. } => state.purse.charge(price),
+            Fact::Refunded { price, .. } => state.purse.refund(price),
             Fact::MomentSet { moment, time, .. } => drop(state.moments.insert(moment.clone(), *time)),
             Fact::Arrived { by, handoff, from, content } => {
                 let (from, by, content) = (from.as_str().into(), by.signed(), content.clone());
@@ -106,14 +107,20 @@ impl Run {
                 state.sends = job.job.0;
                 phase.map(|id| state.unsteered.remove(&self.process.plan[id].name));
                 self.effects.extend(phase.map(|phase| Effect::Send { phase, job: job.job }));
-                if let Some(price) = job.price.as_ref().filter(|_| !job.agreed) {
+                if let Some(price) = job.charge() {
                     state.purse.charge(price);
                     self.effects.push(Effect::Spent(price.clone()));
                 }
             }
+            Fact::Unsent { .. } => {
+                if let Some(price) = phase.and_then(|id| state.phases[id.index()].job()?.charge()) {
+                    state.purse.refund(price);
+                    self.effects.push(Effect::Refunded(price.clone()));
+                }
+            }
             Fact::Offered { occasion } => state.offers = *occasion,
             Fact::ReadingBack { job, .. } => self.effects.extend(phase.map(|phase| Effect::Send { phase, job: *job })),
-            Fact::JobBegun { job, epoch } => {
+            Fact::JobBegun { job, epoch, .. } => {
                 let is_taken_over =
                     |id: &PhaseId| state.phases[id.index()].job().is_some_and(|out| out.epoch != *epoch);
                 self.effects.extend(phase.filter(is_taken_over).map(|phase| Effect::Send { phase, job: *job }));

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::state::{Deadline, Pass};
+use super::state::{Deadline, Doubted, Pass};
 use super::{Note, NoteKind, OpenAsk, Pause, PhaseState, Stage};
-use crate::event::{Absence, Answer, CallWhen, Content, DeliveryKind, Fact, Failure, Fault, Kept, KeptAs};
+use crate::event::{Absence, Answer, CallWhen, Content, DeliveryKind, Fact, Failure, Fault, Job, Kept, KeptAs};
 use crate::plan::{Level, Name};
 
 impl PhaseState {
@@ -52,6 +52,8 @@ impl PhaseState {
                 self.pass.notes.iter_mut().for_each(|note| note.sent = true);
                 return Some(Stage::Working { job: job.clone(), inner: None, out: Box::default() });
             }
+            // The driver has asked for this send already.
+            Fact::Unsent { .. } => (self.pass.in_doubt, self.pass.requested) = (false, true),
             Fact::Delivered { kind: DeliveryKind::Draft, content, .. } => {
                 self.draft = Some(self.draft.take().unwrap_or_default().overlaid(content));
                 self.pass.drafted = true;
@@ -59,13 +61,13 @@ impl PhaseState {
             }
             Fact::Delivered { by, content, .. } => self.deliver(by, content),
             Fact::Questioned { by, conflict, content, .. } => {
-                (self.round, self.pass.in_doubt) = (self.round + 1, false);
+                (self.round, self.pass.in_doubt, self.pass.doubted) = (self.round + 1, false, None);
                 self.pass.earlier = self.out().and_then(|out| Some((by.clone(), out.handle.clone()?)));
                 self.note(NoteKind::Question, content.clone());
                 self.pass.pause =
                     Some(Pause::Question { by: by.clone(), conflict: *conflict, content: content.clone() });
             }
-            Fact::Retrying { fault, cause, time, .. } => {
+            Fact::Retrying { fault, cause, time, doubt, .. } => {
                 self.pass.in_doubt = false;
                 match fault.is_infrastructure() {
                     _ if *fault == Fault::Lost => {}
@@ -74,8 +76,12 @@ impl PhaseState {
                 }
                 if *fault == Fault::ModelOutput {
                     // The holder is asked for something better, not for the same again.
-                    self.round += 1;
+                    (self.round, self.pass.doubted) = (self.round + 1, None);
                     self.note(NoteKind::Fault, Content::words(cause));
+                }
+                if let Some(Job { to, key, .. }) = self.job().filter(|_| *doubt).cloned() {
+                    let (costly, fault, cause) = (self.costly, *fault, cause.clone());
+                    self.pass.doubted = Some(Box::new(Doubted { to, key, costly, fault, cause }));
                 }
                 return Some(Stage::Held { until: *time, why: format!("another try, after: {cause}") });
             }
@@ -90,7 +96,7 @@ impl PhaseState {
             }
             Fact::SentAgain { .. } => {
                 (self.pass.failure, self.pass.pause, self.pass.stand_ins) = (None, None, Vec::new());
-                (self.pass.delivered_by, self.pass.drafted) = (None, false);
+                (self.pass.delivered_by, self.pass.drafted, self.pass.doubted) = (None, false, None);
                 (self.pass.retries, self.pass.infrastructure_retries) = (0, 0);
             }
             Fact::Interrupted { .. } => self.pass.pause = Some(Pause::Interrupted),
@@ -150,6 +156,7 @@ impl PhaseState {
             KeptAs::Undone => Stage::CutOff,
             KeptAs::ToDo => {
                 (self.pass.delivered_by, self.pass.drafted) = (kept.held_from.clone(), kept.drafted);
+                kept.notes.iter().for_each(|(kind, content)| self.note(*kind, content.clone()));
                 let cause = "the run closed before the outcome was known".into();
                 self.pass.failure = kept.in_doubt.then_some(Failure { fault: Fault::Lost, cause, doubt: true });
                 return None;
@@ -174,7 +181,11 @@ impl PhaseState {
             }
             Fact::Reported { words, .. } => self.pass.reports.push(words.clone()),
             Fact::Proposed { by, content, .. } => self.pass.objection = Some((by.clone(), content.words.clone())),
-            Fact::Steered { content, .. } => self.note(NoteKind::Steer, content.clone()),
+            Fact::Steered { content, .. } => {
+                // Under the old key, an agent that knows it would give back the unsteered result.
+                self.round += 1;
+                self.note(NoteKind::Steer, content.clone());
+            }
             Fact::InnerStarted { inner: started, .. } => {
                 if let Stage::Working { inner, .. } = &mut self.stage {
                     *inner = Some(*started);
@@ -219,7 +230,7 @@ impl PhaseState {
     }
 
     fn end_turn(&mut self) {
-        (self.pass.in_doubt, self.pass.earlier) = (false, None);
+        (self.pass.in_doubt, self.pass.doubted, self.pass.earlier) = (false, None, None);
         self.round += 1;
         (self.pass.retries, self.pass.infrastructure_retries) = (0, 0);
         self.pass.notes.retain(|note| !note.sent);

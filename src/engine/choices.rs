@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::asks::Question;
 use super::{Pause, Stage, Turn};
-use crate::event::{Choice, Direction};
+use crate::event::{Choice, Direction, People};
 use crate::plan::{Level, Name, PhaseId};
 
 /// An ask looks this many phases ahead, so that its cost does not grow with the document.
@@ -34,7 +34,7 @@ impl Turn<'_> {
         let stop = choice("stop", "closes the run abandoned");
         let edges = || self.edge_choices(id, id, None);
         match question {
-            Question::Approval(_) => self.gate_choices(id),
+            Question::Approval(people) => self.gate_choices(id, people),
             Question::Work(_) => vec![choice("done: WORDS", self.goes_on(id)), self.reject_choice(id)],
             Question::Holder => vec![choice("holder: NAME", "gives the phase to that person or agent")],
             Question::Budget { .. } => vec![
@@ -83,10 +83,17 @@ impl Turn<'_> {
         }
     }
 
-    fn gate_choices(&self, id: PhaseId) -> Vec<Choice> {
+    fn gate_choices(&self, id: PhaseId, people: &People) -> Vec<Choice> {
         let mut choices = vec![choice("yes", format!("{}, whatever words come with it", self.goes_on(id)))];
         let default = self.edge_for_changes(id, None);
-        choices.extend(self.edge_choices(id, id, default.clone().ok().flatten()));
+        let owners = self.roles().owner().map(|owner| owner.names).unwrap_or_default();
+        let lead = match people.names.iter().filter(|name| owners.contains(name)).count() {
+            0 => "goes to the run's owner first; if they agree, it ",
+            count if count < people.names.len() => "needs the run's owner to agree, and then ",
+            _ => "",
+        };
+        let edges = self.edge_choices(id, id, default.clone().ok().flatten());
+        choices.extend(edges.map(|edge| choice(edge.say, format!("{lead}{}", edge.effect))));
         let is_never = self.run.level(id) == Level::Never;
         if default == Ok(None) {
             let effect = if is_never { "tells the owner; the gate stays open" } else { "has the work done again" };

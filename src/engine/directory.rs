@@ -24,7 +24,7 @@ pub enum Holder {
     People(People),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Agent {
     pub reaches_outside: bool,
     pub idempotent: bool,
@@ -52,7 +52,11 @@ impl Default for Agent {
 impl Agent {
     /// Sending it the same work twice does no harm.
     pub fn is_repeatable(&self) -> bool {
-        self.idempotent || (self.price.is_none() && !self.reaches_outside)
+        self.idempotent || !self.is_costly()
+    }
+
+    pub fn is_costly(&self) -> bool {
+        self.price.is_some() || self.reaches_outside
     }
 }
 

@@ -60,7 +60,7 @@ impl Turn<'_> {
         self.route(edge, Some(id))?;
         self.answered(said, Some(id), Answer::Changes);
         self.emit(id, Fact::Proposed { by: said.by.signed(), edge: Some(edge), content: said.content.clone() });
-        Ok(Heard::Noted("only the run's owner takes an edge, so this has been put to them".into()))
+        Ok(Heard::Noted("the run's owner decides where the work goes next, so this has been put to them".into()))
     }
 
     /// The owner's `changes:` where the ask is not theirs, or where there is none.

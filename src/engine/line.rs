@@ -9,8 +9,8 @@ use super::asks::Question;
 use super::messages::Said;
 use super::votes::awaiting_others;
 use super::{Heard, NoteKind, OpenAsk, PhaseState, Refusal, Stage, Turn};
-use crate::event::{Answer, AskId, AskKind, Content, Fact, Fault, Job, JobId, People};
-use crate::plan::PhaseId;
+use crate::event::{Answer, AskId, AskKind, Content, Epoch, Fact, Fault, Job, JobId, People};
+use crate::plan::{Name, PhaseId};
 
 /// A longer request is refused and not cut short, since nobody should allow what they were not shown.
 const LONGEST_REQUEST: usize = 64 << 10;
@@ -24,7 +24,10 @@ pub enum Signal {
     Queued {
         started: bool,
     },
-    Begun,
+    /// It is about to start, after a wait in which its terms may have changed.
+    Begun {
+        started: bool,
+    },
     Handle(String),
     Permission(String),
     PermissionWithdrawn,
@@ -48,6 +51,15 @@ pub struct Out {
     pub paused: SignedDuration,
 }
 
+/// Work that an agent has taken, and that goes on there unless it is cancelled.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Afar {
+    pub agent: Name,
+    pub handle: String,
+    /// The runner that had the job.
+    pub epoch: Epoch,
+}
+
 impl Out {
     pub(super) fn paused_since(&self) -> Option<Timestamp> {
         self.queued.or(self.permission.as_ref().map(|open| open.since))
@@ -57,6 +69,11 @@ impl Out {
 impl PhaseState {
     pub fn out(&self) -> Option<&Out> {
         if let Stage::Working { out, .. } = &self.stage { Some(out) } else { None }
+    }
+
+    pub(super) fn afar(&self) -> Option<Box<Afar>> {
+        let (handle, job) = (self.out()?.handle.clone()?, self.job()?);
+        Some(Box::new(Afar { agent: job.to.clone(), handle, epoch: job.epoch }))
     }
 
     /// The steers that no holder has been given, oldest first.
@@ -88,11 +105,9 @@ impl PhaseState {
                 (out.queued, out.is_unstarted) = (out.queued.or(Some(at)), !started);
                 self.pass.in_doubt = *started && !job.repeatable;
             }
-            Fact::JobBegun { epoch, .. } => {
-                if job.epoch != *epoch {
-                    // Another runner builds the work afresh, with every note so far.
-                    self.pass.notes.iter_mut().for_each(|note| note.sent = true);
-                }
+            Fact::JobBegun { epoch, key, .. } => {
+                self.pass.notes.iter_mut().for_each(|note| note.sent = true);
+                key.iter().for_each(|key| job.key.clone_from(key));
                 (job.epoch, out.queued, out.is_unstarted) = (*epoch, None, false);
                 self.pass.in_doubt = !job.repeatable;
             }
@@ -120,13 +135,11 @@ impl PhaseState {
 
 impl Turn<'_> {
     pub(super) fn take_signal(&mut self, id: PhaseId, job: JobId, signal: Signal) {
-        if self.run[id].still_out(job).is_none_or(|job| job.epoch != self.world.epoch) {
-            return;
-        }
+        let Some(out) = self.run[id].still_out(job).filter(|job| job.epoch == self.world.epoch) else { return };
         match signal {
             Signal::Queued { .. } if self.run[id].out().is_some_and(|out| out.queued.is_some()) => {}
             Signal::Queued { started } => self.emit(id, Fact::JobQueued { job, started }),
-            Signal::Begun => self.emit(id, Fact::JobBegun { job, epoch: self.world.epoch }),
+            Signal::Begun { started } => self.begin_job(id, &out.clone(), started),
             Signal::Handle(handle) => self.emit(id, Fact::HandleKept { job, handle }),
             Signal::Permission(what) => self.ask_permission(id, job, what),
             Signal::PermissionWithdrawn => self.drop_permission(id),
@@ -163,10 +176,8 @@ impl Turn<'_> {
         if !self.roles().is_among(said.by, &ask.on) {
             return Err(format!("only {} may allow or deny that, and this came from {}", ask.on, said.by.signed()));
         } else if said.ask.is_none() {
-            return Err(format!(
-                "say which request this answers: read ask {0}, and answer it with `--ask {0}`",
-                ask.ask
-            ));
+            let ask = self.ask_id(ask.ask);
+            return Err(format!("say which request this answers: read ask {ask}, and give your answer to that ask"));
         } else if answer == Answer::Deny {
             self.answered(said, Some(id), answer);
         } else if self.decided(said, Some(id), &ask.on, answer).is_none() {
@@ -183,7 +194,7 @@ impl Turn<'_> {
         self.drop_permission(id);
         let [least, most] = READING_TIME;
         let soonest = self.world.now.saturating_add(self.run[id].time_allowed().clamp(least, most));
-        let own = self.run[id].job().and_then(|job| job.timeout);
+        let own = self.run[id].job().and_then(|job| job.timeout).filter(|_| fault != Fault::Timeout);
         let timeout = own.max(soonest.ok()).unwrap_or(Timestamp::MAX);
         self.emit(id, Fact::ReadingBack { job: job.job, epoch: self.world.epoch, timeout, fault, cause: cause.into() });
         true
@@ -194,7 +205,7 @@ impl Turn<'_> {
         let Some(lost) = self.run[id].still_out(job).cloned() else { return };
         let out = self.run[id].out().cloned().unwrap_or_default();
         if out.is_unstarted {
-            return self.emit(id, Fact::JobBegun { job, epoch: self.world.epoch });
+            return self.begin_job(id, &lost, false);
         }
         let (fault, first_cause) = out.reading_back.unwrap_or((Fault::Lost, cause.clone()));
         if !self.read_back(id, &lost, fault, &first_cause) {

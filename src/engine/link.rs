@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::messages::Said;
-use super::{Along, Heard, Refusal, Run, Stage, State, Turn};
+use super::{Along, Heard, Note, NoteKind, Pause, Refusal, Run, Stage, State, Turn};
 use crate::event::{Call, CallWhen, Content, Fact, Inherited, Kept, KeptAs, Origin, Outcome, Sender, Start};
 use crate::plan::{Entry, Level, PhaseId};
 
@@ -122,11 +122,19 @@ impl Run {
         calls.chain(kept).collect()
     }
 
-    /// With `holds_work`, a delivery or a draft that waited for its person is put to them again.
+    /// With `holds_work`, a delivery or a draft that waited for its person is put to them again, and the holder
+    /// is told all that it was told before.
     fn keep(&self, id: PhaseId, standing: KeptAs, holds_work: bool) -> (PhaseId, Fact) {
         let phase = &self[id];
         let holds_work = holds_work && standing == KeptAs::ToDo;
+        let is_unanswered = matches!(phase.pass.pause, Some(Pause::Question { .. }));
+        let still_holds = |note: &&Note| match note.kind {
+            NoteKind::Steer if !note.sent => standing == KeptAs::ToDo,
+            NoteKind::Question if !note.sent && is_unanswered => false,
+            _ => holds_work,
+        };
         let kept = Kept {
+            notes: phase.pass.notes.iter().filter(still_holds).map(|note| (note.kind, note.content.clone())).collect(),
             standing,
             result: phase.result.clone(),
             last: phase.last.clone(),

@@ -59,7 +59,10 @@ impl Turn<'_> {
         if is_open {
             self.record_missed_deadlines();
         }
-        let heard = self.obey(message);
+        let heard = self.obey(message).map_err(|reason| match self.edge_hint(&message.text) {
+            Some(hint) if is_open && self.roles().is_owner(&message.by) => reason + &hint,
+            _ => reason,
+        });
         if let (Err(reason), true) = (&heard, is_open) {
             let phase = message.phase.as_ref().and_then(|name| self.run.process.find(name));
             self.emit(phase, message.refused(reason.clone()));
@@ -129,7 +132,9 @@ impl Turn<'_> {
         if let Some(ask) = message.ask {
             let of_run = self.run.state.ask.as_ref().is_some_and(|open| open.ask.ask == ask).then_some(None);
             let at = self.run.phase_asking(ask).map(Some).or(of_run);
-            named.push(at.ok_or(format!("ask {ask} is not open: it was answered or withdrawn, or was never asked"))?);
+            named.push(at.ok_or_else(|| {
+                format!("ask {} is not open: it was answered or withdrawn, or was never asked", self.ask_id(ask))
+            })?);
         }
         named.dedup();
         if named.len() > 1 {
@@ -146,6 +151,20 @@ impl Turn<'_> {
             let hint = near.map_or(String::new(), |phase| format!("; did you mean `{}`?", phase.name));
             format!("{} has no phase `{name}`{hint}", plan.id)
         })
+    }
+
+    /// An ask's id as people see and type it.
+    pub(super) fn ask_id(&self, ask: AskId) -> String {
+        format!("{}.{ask}", self.run.id)
+    }
+
+    /// What to add to a refusal if the message opens with a word that is also the key of one of the document's edges.
+    fn edge_hint(&self, text: &str) -> Option<String> {
+        let verb = message::parse(text).ok()?.verb;
+        let keys = self.run.process.plan.edges.iter().filter_map(|edge| edge.key.as_deref());
+        let mut keys = keys.filter(|_| !matches!(verb, Verb::Deviate(_) | Verb::Changes { .. }));
+        let key = keys.find(|key| message::parse(&format!("{key}: words")).is_ok_and(|keyed| keyed.verb == verb))?;
+        Some(format!("; if you mean the document's `{key}`, say `changes: [{key}] words`"))
     }
 
     fn asks_goal(&self) -> bool {
@@ -179,8 +198,8 @@ impl Turn<'_> {
         let Some(OpenAsk { ask, since }) = self.run[id].ask().filter(|_| said.ask.is_none()) else { return Ok(()) };
         let has_changed = self.run[id].withdrawn_asks.contains(&ask.kind) || *since > said.written;
         if has_changed && ask.kind != AskKind::Permission {
-            let name = &self.run.process.plan[id].name;
-            return Err(format!("what {name} asks has changed: read ask {0}, and answer it with `--ask {0}`", ask.ask));
+            let (name, ask) = (&self.run.process.plan[id].name, self.ask_id(ask.ask));
+            return Err(format!("what {name} asks has changed: read ask {ask}, and give your answer to that ask"));
         }
         Ok(())
     }

@@ -34,22 +34,24 @@ mod run;
 mod start;
 mod state;
 mod step;
+mod terms;
 mod typed;
 mod votes;
 
 use jiff::Timestamp;
 
+pub use crate::event::NoteKind;
 pub use crate::plan::role_key;
 pub use asks::Material;
 pub use clock::shifted;
 pub use directory::{Agent, Directory, Holder, Settings};
-pub use line::{Out, Signal};
+pub use line::{Afar, Out, Signal};
 pub use messages::{Heard, Message};
 pub use process::{Along, Process};
 pub use replies::Reply;
 pub use run::Run;
 pub use start::{Admission, Trigger};
-pub use state::{Handed, Note, NoteKind, OpenAsk, Pause, PhaseState, Stage, State};
+pub use state::{Handed, Note, OpenAsk, Pause, PhaseState, Stage, State};
 pub use typed::{covers, fits, listed};
 
 use crate::event::{AskId, Content, Epoch, Event, Fact, JobId, Parent, RunId, Sender};
@@ -112,6 +114,10 @@ pub enum Input {
         inner: RunId,
         price: Money,
     },
+    Refunded {
+        inner: RunId,
+        price: Money,
+    },
     /// The outer phase no longer waits on this run.
     OuterLeft(Parent),
 }
@@ -129,10 +135,12 @@ pub enum Effect {
         phase: PhaseId,
         job: JobId,
         inner: Option<RunId>,
+        afar: Option<Box<Afar>>,
     },
     /// The ask was opened, moved or closed.
     Ask(AskId),
     Spent(Money),
+    Refunded(Money),
     BudgetChanged,
     Closed,
 }
@@ -171,6 +179,7 @@ impl<'a> Turn<'a> {
                 self.emit(phase, Fact::InnerStarted { job, inner, version, joined });
             }
             Input::Charged { inner, price } => self.emit(None, Fact::Charged { inner, price }),
+            Input::Refunded { inner, price } => self.emit(None, Fact::Refunded { inner, price }),
             Input::OuterLeft(parent) => {
                 if self.run.state.start.inner.as_ref().is_some_and(|inner| inner.parent == parent) {
                     self.abandon(format!("run {} no longer waits on it at {}", parent.run, parent.phase));

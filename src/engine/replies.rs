@@ -29,6 +29,13 @@ pub enum Reply {
         fault: Fault,
         cause: String,
     },
+    /// A failure after which the agent asked to be left alone for a time. Unless `taken`, it never had the work.
+    Busy {
+        fault: Fault,
+        cause: String,
+        taken: bool,
+        pause: SignedDuration,
+    },
     /// A test run's delivery, in place of the holder's.
     StoodIn {
         words: String,
@@ -61,6 +68,11 @@ impl Turn<'_> {
             }
             return;
         };
+        let (reply, least_pause) = match reply {
+            Reply::Busy { fault, cause, taken: true, pause } => (Reply::Failed { fault, cause }, Some(pause)),
+            Reply::Busy { fault, cause, taken: false, pause } => (Reply::NotTaken { fault, cause }, Some(pause)),
+            reply => (reply, None),
+        };
         let Some(reply) = self.once_read_back(id, &out, reply) else { return };
         let is_inner = matches!(self.run.process.plan[id].form, Form::Process { .. });
         let is_draft = self.run.level(id) == Level::Assisted && !is_inner;
@@ -76,7 +88,7 @@ impl Turn<'_> {
             content,
             late,
         };
-        let fact = match reply {
+        let mut fact = match reply {
             Reply::Delivered(content) => match self.defect(id, &content, is_draft, is_inner) {
                 None => delivered(DeliveryKind::Work, content),
                 Some(cause) => {
@@ -96,7 +108,9 @@ impl Turn<'_> {
                 let cause = format!("{by} refused: {words}");
                 self.after_fault(id, &out, retry.unwrap_or(Fault::Refused), cause, retry.is_some())
             }
-            Reply::NotTaken { fault, cause } => self.after_fault(id, &out, fault, cause, true),
+            Reply::NotTaken { fault, cause } | Reply::Busy { fault, cause, .. } => {
+                self.after_fault(id, &out, fault, cause, true)
+            }
             Reply::Failed { fault, cause } if fault.hides_outcome() || fault == Fault::ModelOutput => {
                 self.after_acting(id, &out, fault, cause)
             }
@@ -104,6 +118,9 @@ impl Turn<'_> {
                 self.after_fault(id, &out, fault, cause, fault.is_infrastructure() && out.repeatable)
             }
         };
+        if let (Fact::Retrying { time, .. }, Some(pause)) = (&mut fact, least_pause) {
+            *time = self.world.now.saturating_add(pause).unwrap_or(Timestamp::MAX).max(*time);
+        }
         self.drop_permission(id);
         for words in self.run[id].unheard_steers().map(|steer| steer.words.clone()).collect::<Vec<_>>() {
             self.emit(id, Fact::SteerUnheard { words });
@@ -148,7 +165,8 @@ impl Turn<'_> {
     fn after_acting(&self, id: PhaseId, out: &Job, fault: Fault, cause: String) -> Fact {
         match self.after_fault(id, out, fault, cause, out.repeatable) {
             Fact::Unfinished(failure) => Fact::Unfinished(Failure { doubt: !out.repeatable, ..failure }),
-            retrying => retrying,
+            Fact::Retrying { job, fault, cause, time, .. } => Fact::Retrying { job, fault, cause, time, doubt: true },
+            other => other,
         }
     }
 
@@ -164,7 +182,7 @@ impl Turn<'_> {
         };
         if may_retry && (used < budget || fault == Fault::Lost) {
             let time = self.world.now.saturating_add(pause).unwrap_or(Timestamp::MAX);
-            return Fact::Retrying { job: out.job, fault, cause, time };
+            return Fact::Retrying { job: out.job, fault, cause, time, doubt: false };
         }
         Fact::Unfinished(Failure { fault, cause, doubt: false })
     }

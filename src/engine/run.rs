@@ -93,13 +93,14 @@ impl Run {
         let was_resolved = phase.is_resolved();
         let ask = phase.ask().map(|open| open.ask.ask);
         let job = if let Stage::Working { job, inner, .. } = &phase.stage { Some((job.job, *inner)) } else { None };
+        let afar = phase.afar();
         phase.wake().map(|time| self.index.timers.remove(&(time, id)));
         ask.map(|ask| self.index.asks.remove(&ask));
 
         change(phase);
 
         if let Some((job, inner)) = job.filter(|(job, _)| phase.still_out(*job).is_none()) {
-            self.effects.push(Effect::Recall { phase: id, job, inner });
+            self.effects.push(Effect::Recall { phase: id, job, inner, afar });
         }
         let (is_resolved, is_asking) = (phase.is_resolved(), phase.ask().is_some());
         ask.filter(|_| !is_asking).into_iter().for_each(|ask| self.forget_ask(ask));

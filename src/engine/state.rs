@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Out;
 use crate::event::{
-    Ask, AskKind, Call, CallWhen, Cast, Close, Content, Delivery, Detour, Failure, Job, JobId, Moment, Parent, RunId,
-    Signature, Start,
+    Ask, AskKind, Call, CallWhen, Cast, Close, Content, Delivery, Detour, Failure, Fault, Job, JobId, Moment, NoteKind,
+    Parent, RunId, Signature, Start,
 };
 use crate::money::Purse;
 use crate::plan::Name;
@@ -157,6 +157,8 @@ pub struct Pass {
     pub failure: Option<Failure>,
     /// Work was sent that is not safe to repeat, and nothing has said whether it was done.
     pub in_doubt: bool,
+    /// The last try that may have done the work, while it is being retried.
+    pub doubted: Option<Box<Doubted>>,
     /// The phases that have had its failure.
     pub offered: Vec<Name>,
     /// What each phase that took the failure delivered for it.
@@ -176,6 +178,15 @@ pub struct Pass {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubted {
+    pub to: Name,
+    pub key: String,
+    pub costly: bool,
+    pub fault: Fault,
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Handed {
     /// An index into the plan's handoffs. A gate with none is handed what it waits on.
     pub handoff: Option<u32>,
@@ -188,17 +199,6 @@ pub struct Note {
     pub kind: NoteKind,
     pub content: Content,
     pub sent: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum NoteKind {
-    Question,
-    Answer,
-    Steer,
-    Changes,
-    Occasion,
-    Fault,
 }
 
 /// Why an entered phase waits for the owner's word.

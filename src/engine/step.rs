@@ -140,6 +140,9 @@ impl Turn<'_> {
 
     fn send_to_agent(&self, id: PhaseId, name: Name) -> Step {
         let agent = &self.world.directory.agents[&name];
+        if let Some(failure) = self.unsafe_retry(id, &name, agent) {
+            return Step::Record(Fact::Unfinished(failure));
+        }
         if let Some(price) = agent.price.as_ref().filter(|price| !agent.agreed && !self.purse().covers(price)) {
             return Step::Ask(Question::Budget { agent: name, price: price.clone() });
         }
@@ -148,14 +151,8 @@ impl Turn<'_> {
         }
         let after = |wait| self.world.now.saturating_add(wait).unwrap_or(Timestamp::MAX);
         let by_default = || self.run[id].pass.deadline.due().unwrap_or(Timestamp::MIN).max(after(DEFAULT_TIMEOUT));
-        self.send(id, name, |job| Job {
-            timeout: Some(agent.timeout.map_or_else(by_default, after)),
-            price: agent.price.clone(),
-            agreed: agent.agreed,
-            outside: agent.reaches_outside,
-            repeatable: agent.is_repeatable(),
-            ..job
-        })
+        let timeout = Some(agent.timeout.map_or_else(by_default, after));
+        self.send(id, name, |job| agent.terms_for(Job { timeout, ..job }))
     }
 
     fn send(&self, id: PhaseId, to: Name, terms: impl FnOnce(Job) -> Job) -> Step {
@@ -167,7 +164,7 @@ impl Turn<'_> {
         Step::Record(Fact::Sent(terms(Job {
             job: JobId(state.sends + 1),
             to,
-            key: format!("{}-{}-{}", state.start.nonce, self.run.process.plan[id].name, self.run[id].round),
+            key: self.key(id),
             epoch: self.world.epoch,
             timeout: None,
             price: None,

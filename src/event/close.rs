@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallWhen, Content, Delivery};
+use super::{CallWhen, Content, Delivery, NoteKind};
 use crate::plan::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +57,9 @@ pub struct Kept {
     pub in_doubt: bool,
     pub costly: bool,
     pub stand_ins: Vec<Arc<Delivery>>,
+    /// What its holder is told with its next turn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<(NoteKind, Content)>,
     pub round: u32,
     pub way_in: CallWhen,
 }

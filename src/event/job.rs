@@ -26,6 +26,13 @@ pub struct Job {
     pub repeatable: bool,
 }
 
+impl Job {
+    /// What it takes from the budget.
+    pub fn charge(&self) -> Option<&Money> {
+        self.price.as_ref().filter(|_| !self.agreed)
+    }
+}
+
 /// A phase of a driven run that waits to be sent. Occasions count a run's offers from 1, so none comes twice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,4 +76,15 @@ pub struct Failure {
     pub cause: String,
     /// The work may have been done, and is not safe to repeat.
     pub doubt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NoteKind {
+    Question,
+    Answer,
+    Steer,
+    Changes,
+    Occasion,
+    Fault,
 }

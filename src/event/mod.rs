@@ -21,7 +21,7 @@ pub use close::{Close, Kept, KeptAs, Left, Open, Outcome};
 pub use content::{BadPieceName, Content, Delivery, Passage, Piece, PieceName, Shelf, slug};
 pub use course::{Absence, Call, CallWhen, Detour, DetourEnding, Deviation, Direction};
 pub use ids::{BadRunId, Epoch, JobId, RunId};
-pub use job::{DeliveryKind, Failure, Fault, Job, Offer};
+pub use job::{DeliveryKind, Failure, Fault, Job, NoteKind, Offer};
 pub use sender::{CredentialId, Identified, Sender};
 pub use start::{Carried, Cast, Inherited, Inner, Origin, Parent, Start};
 
@@ -80,6 +80,11 @@ pub enum Fact {
     },
     /// An inner run spent from this run's budget.
     Charged {
+        inner: RunId,
+        price: Money,
+    },
+    /// An inner run took back a send that it had been charged for.
+    Refunded {
         inner: RunId,
         price: Money,
     },
@@ -155,10 +160,17 @@ pub enum Fact {
         job: JobId,
         started: bool,
     },
-    /// A queued job goes on, under this runner.
+    /// A job that waited goes on, under this runner and with every note so far. A steer has given it a new `key`.
     JobBegun {
         job: JobId,
         epoch: Epoch,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        key: Option<String>,
+    },
+    /// A job that its agent was never given is taken back, with its price, and the phase is decided afresh.
+    Unsent {
+        job: JobId,
+        why: String,
     },
     /// What the holder needs to read the job's outcome back.
     HandleKept {
@@ -204,12 +216,14 @@ pub enum Fact {
         conflict: bool,
         content: Content,
     },
-    /// A try failed and another will follow.
+    /// A try failed and another will follow. With `doubt`, the try that failed may have done the work.
     Retrying {
         job: JobId,
         fault: Fault,
         cause: String,
         time: Timestamp,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        doubt: bool,
     },
     Unfinished(Failure),
     /// The failure waits for `taker`, which has it when `now` and is otherwise busy.

@@ -122,7 +122,7 @@ impl Holders {
                 remove_credentials(&mut content.words);
                 Ok(content)
             }
-            Reply::Failed { cause, .. } | Reply::NotTaken { cause, .. } => Err(cause),
+            Reply::Failed { cause, .. } | Reply::NotTaken { cause, .. } | Reply::Busy { cause, .. } => Err(cause),
             Reply::Refused { words, .. }
             | Reply::Question(Content { words, .. })
             | Reply::Conflict(Content { words, .. }) => Err(format!("{name} said: {words}")),

@@ -14,8 +14,8 @@ use serde_json::value::RawValue;
 use super::message::WorkMessage;
 use super::remote::{Events, Holes, LAST_CALL, Polling, Remote, Trouble, media_type, name_for, retry_after};
 use super::reply::{MOST_PIECES, Unread, may_be_claimed};
-use super::spoken::{self, Kind};
-use super::{Holder, Line, Recall, Turn, Work, recalled};
+use super::spoken::Kind;
+use super::{Awaited, Holder, Line, Recall, Turn, Work, recalled};
 use crate::digest::Digest;
 use crate::engine::Reply;
 use crate::event::{Fault, Piece, PieceName};
@@ -66,46 +66,45 @@ struct RepliedFile {
 }
 
 impl Holder for Http {
-    fn work(&self, work: Work, recall: Recall) -> Turn<'_> {
+    fn work(&self, work: Work, mut recall: Recall) -> Turn<'_> {
         Box::pin(async move {
-            let place = OnceLock::new();
-            self.attend(self.post(&work, &place), &place, recall).await
+            let (work, place) = (self.0.veiled(work), OnceLock::new());
+            tokio::select! {
+                biased;
+                () = recall.fired() => {}
+                outcome = self.post(&work, &place) => return self.0.conclude(outcome),
+            }
+            if let Some(place) = place.get().filter(|_| recall.is_for_good()) {
+                let _ = tokio::time::timeout(LAST_CALL, self.cancel(place.as_str())).await;
+            }
+            recalled()
         })
     }
 
-    fn read_back(&self, work: Work, handle: String, recall: Recall) -> Turn<'_> {
+    fn read_back(&self, work: Work, handle: String, mut recall: Recall) -> Turn<'_> {
         Box::pin(async move {
-            let place = OnceLock::new();
-            let reading = async {
-                let url =
-                    Url::parse(&handle).map_err(|_| Trouble::doubt(Fault::Lost, "it was another kind of agent"))?;
-                self.poll(place.get_or_init(|| url), &work.line).await.map_err(Trouble::lost_if_unknown)
-            };
-            self.attend(reading, &place, recall).await
+            let work = self.0.veiled(work);
+            let reading = async { self.poll(&place_of(&handle)?, &work.line).await.map_err(Trouble::lost_if_unknown) };
+            tokio::select! {
+                biased;
+                () = recall.fired() => recalled(),
+                outcome = reading => self.0.conclude(outcome),
+            }
         })
+    }
+
+    fn cancel<'a>(&'a self, handle: &'a str) -> Awaited<'a, ()> {
+        let cancelling = async { self.0.send(self.0.request(Method::DELETE, place_of(handle)?).await?).await };
+        Box::pin(async { _ = cancelling.await })
     }
 }
 
-impl Http {
-    /// `place` is where the agent keeps the job, once it has said.
-    async fn attend(
-        &self,
-        turn: impl Future<Output = Result<Reply, Trouble>>,
-        place: &OnceLock<Url>,
-        mut recall: Recall,
-    ) -> Reply {
-        tokio::select! {
-            biased;
-            () = recall.fired() => {}
-            reply = async { self.0.conclude(turn.await).await } => return reply,
-        }
-        if let Some(place) = place.get().filter(|_| recall.is_for_good()) {
-            let cancel = async { self.0.send(self.0.request(Method::DELETE, place.clone()).await?).await };
-            let _ = Box::pin(tokio::time::timeout(LAST_CALL, cancel)).await;
-        }
-        recalled()
-    }
+fn place_of(handle: &str) -> Result<Url, Trouble> {
+    Url::parse(handle).map_err(|_| Trouble::doubt(Fault::Lost, "it was another kind of agent"))
+}
 
+impl Http {
+    /// `place` is set to where the agent keeps the job, once it has said.
     async fn post(&self, work: &Work, place: &OnceLock<Url>) -> Result<Reply, Trouble> {
         let request = self.0.request(Method::POST, self.0.url.clone()).await?;
         let request = request.header(IDEMPOTENCY_KEY, &work.job.key).header(ACCEPT, REPLIES);
@@ -167,7 +166,7 @@ impl Http {
                 let (pause, media) = (retry_after(&response), media_type(&response));
                 let text = self.0.text(response, media.as_ref()).await.unwrap_or_default();
                 if text != shown && !text.trim().is_empty() {
-                    self.0.progress(line, &format!("{}\n", text.trim_end()));
+                    line.progress(&format!("{}\n", text.trim_end()));
                     shown = text;
                 }
                 Ok(Err(pause))
@@ -194,12 +193,12 @@ impl Http {
             }
             (None, _) if essence.starts_with("text/") => {
                 let text = remote.text(response, media.as_ref()).await?;
-                return Ok(spoken::try_read(text, Vec::new(), &remote.pieces).await?);
+                return remote.spoken(text, Vec::new()).await;
             }
             (None, _) => name_for("reply", essence),
         };
         let piece = Box::pin(remote.keep_body(name.try_into()?, response)).await?;
-        Ok(spoken::reply(Kind::Delivered, String::new(), vec![piece], &remote.pieces).await?)
+        remote.reply(Kind::Delivered, String::new(), vec![piece]).await
     }
 
     async fn listen(&self, mut events: Events, line: &Line) -> Result<Reply, Trouble> {
@@ -209,7 +208,7 @@ impl Http {
                 "error" => {
                     return Err(Trouble::doubt(Fault::Crashed, format!("it failed{}", self.0.quoted(&event.data))));
                 }
-                "progress" => self.0.progress(line, &event.data),
+                "progress" => line.progress(&event.data),
                 _ => {}
             }
         }
@@ -228,13 +227,12 @@ impl Http {
         for file in files {
             pieces.push(Box::pin(self.file(file)).await?);
         }
-        let store = &self.0.pieces;
         let reply = match (status, text, value) {
             (_, Some(_), Some(_)) => return Err(Trouble::bad_reply("its reply has both `text` and `value`")),
-            (None, Some(text), None) => spoken::try_read(text, pieces, store).await?,
+            (None, Some(text), None) => self.0.spoken(text, pieces).await?,
             (status, text, value) => {
                 let words = text.or(value.map(|value| value.get().to_owned())).unwrap_or_default();
-                spoken::reply(status.unwrap_or_default(), words, pieces, store).await?
+                self.0.reply(status.unwrap_or_default(), words, pieces).await?
             }
         };
         Ok(match reply {
@@ -254,7 +252,7 @@ impl Http {
             }
             _ => return Err(Trouble::bad_reply(format!("its file {name} needs one of `text`, `base64` and `url`"))),
         };
-        Ok(spoken::keep(&self.0.pieces, name, bytes).await?)
+        self.0.keep(name, bytes).await
     }
 }
 

@@ -5,6 +5,8 @@ use std::future::{Future, pending};
 use std::pin::Pin;
 use std::sync::Arc;
 
+use super::Work;
+use super::veil::Veil;
 use crate::event::Content;
 
 pub type Awaited<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -22,8 +24,13 @@ pub trait Exchange: Send + Sync {
         Box::pin(async {})
     }
 
-    /// It has one now. Returns whether it is still wanted.
-    fn dequeued(&self) -> Awaited<'_, bool> {
+    /// Whether anything may have been decided about the job since it was sent.
+    fn has_news(&self) -> bool {
+        false
+    }
+
+    /// Brings the work up to date as it is about to start. Returns whether it is still wanted.
+    fn begin<'a>(&'a self, _work: &'a mut Work) -> Awaited<'a, bool> {
         Box::pin(async { true })
     }
 
@@ -31,21 +38,27 @@ pub trait Exchange: Send + Sync {
     fn starts(&self) {}
 }
 
-/// The holder's end. Where nobody listens, as in a test run, it does nothing and refuses every permission.
+/// The holder's end. Where nobody listens, it does nothing and refuses every permission.
 #[derive(Clone, Default)]
 pub struct Line {
     pub(super) exchange: Option<Arc<dyn Exchange>>,
     is_errand: bool,
+    veil: Option<Arc<Veil>>,
 }
 
 impl Line {
     pub fn to(exchange: Arc<dyn Exchange>) -> Self {
-        Self { exchange: Some(exchange), is_errand: false }
+        Self { exchange: Some(exchange), is_errand: false, veil: None }
     }
 
     /// An errand is not the job: it takes none of the job's steers, and its outcome is not the job's to read back.
     pub(super) fn for_errand(&self) -> Self {
         Self { is_errand: true, ..self.clone() }
+    }
+
+    /// Keeps `key` out of the progress from now on.
+    pub(super) fn hide(&mut self, key: &str) {
+        self.veil = self.exchange.clone().map(|exchange| Arc::new(Veil::new(key, exchange)));
     }
 
     fn of_job(&self) -> Option<&Arc<dyn Exchange>> {
@@ -54,8 +67,11 @@ impl Line {
 
     /// More text for those who watch the run, cut anywhere. Credentials are removed, and it is never recorded.
     pub fn progress(&self, text: &str) {
-        if let Some(exchange) = &self.exchange {
-            exchange.progress(text);
+        match (&self.veil, &self.exchange) {
+            _ if text.is_empty() => {}
+            (Some(veil), _) => veil.progress(text),
+            (None, Some(exchange)) => exchange.progress(text),
+            (None, None) => {}
         }
     }
 

@@ -18,13 +18,14 @@ pub(crate) mod remote;
 mod reply;
 mod slots;
 pub mod spoken;
+mod veil;
 mod work;
 
 use std::collections::HashMap;
 use std::future::Future;
 use std::path::Path;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -34,6 +35,7 @@ use tokio::sync::watch;
 pub use command::{Command, enclosing_job};
 pub use folder::Jobs;
 pub use line::{Awaited, Exchange, Line};
+pub use slots::Taken;
 pub use work::{Built, Errand, Work};
 
 use crate::engine::{Directory, Reply};
@@ -54,10 +56,16 @@ pub trait Holder: Send + Sync {
 
     /// Learns the outcome of a job from the handle that was given to [`Line::keep`], and starts nothing new. It is
     /// called in place of [`Self::work`] after a crash or a time-out, and may wait for a job that is still going.
-    /// [`Fault::Lost`] says that the outcome cannot be learnt.
+    /// [`Fault::Lost`] says that the outcome cannot be learnt. On a recall it only returns, and
+    /// [`Self::cancel`] follows if the job is over.
     fn read_back(&self, work: Work, _handle: String, _recall: Recall) -> Turn<'_> {
         let cause = format!("{} has no way to say what became of a job", work.job.to);
         Box::pin(async { Reply::Failed { fault: Fault::Lost, cause } })
+    }
+
+    /// Stops the work that a handle names. It is called when a job is over and [`Self::work`] no longer has it.
+    fn cancel<'a>(&'a self, _handle: &'a str) -> Awaited<'a, ()> {
+        Box::pin(async {})
     }
 
     /// The job's outcome is on disk, so whatever was kept for it may go.
@@ -122,6 +130,8 @@ pub struct Holders {
     pieces: Pieces,
     fetchable: Vec<Url>,
     slots: slots::Slots,
+    /// Those that have taken their place.
+    successors: Arc<OnceLock<Self>>,
 }
 
 impl Holders {
@@ -136,12 +146,19 @@ impl Holders {
             pieces,
             fetchable: workspace.fetchable.clone(),
             slots: slots::Slots::of(workspace),
+            successors: Arc::default(),
         }
     }
 
-    /// Takes the place of `earlier`, whose jobs go on counting against the bounds.
+    /// Takes the place of `earlier`, whose jobs go on counting against the bounds. Those that have not started
+    /// will come to these holders.
     pub fn follow(&mut self, earlier: &Self) {
         self.slots.follow(&earlier.slots);
+        let _ = earlier.successors.set(self.clone());
+    }
+
+    fn latest(&self) -> &Self {
+        self.successors.get().map_or(self, Self::latest)
     }
 
     pub fn add(&mut self, agent: &str, holder: impl Holder + 'static) {
@@ -150,6 +167,7 @@ impl Holders {
 
     pub fn tidy(&self, agent: &str, run: RunId, phase: PhaseId, job: JobId, delivered: bool) {
         self.by_agent.get(agent).into_iter().for_each(|holder| holder.tidy(run, phase, job, delivered));
+        self.successors.get().into_iter().for_each(|later| later.tidy(agent, run, phase, job, delivered));
     }
 
     /// Stops any command that is still at work on a closed run.
@@ -157,38 +175,85 @@ impl Holders {
         self.jobs.sweep(run);
     }
 
-    /// Gives the work to its agent's holder, once there is a slot for it. [`Self::prepare`] comes first.
-    pub async fn give(&self, work: Work, mut recall: Recall) -> Reply {
-        let Some(holder) = self.by_agent.get(&work.job.to) else {
-            let cause = format!("the agent {} has nothing to run", work.job.to);
-            return Reply::Failed { fault: Fault::Setting, cause };
-        };
-        let slots = match self.slots.try_take(&work.job.to) {
-            None => tokio::select! {
-                biased;
-                () = recall.fired() => None,
-                slots = Box::pin(self.queue(&work)) => slots,
-            },
-            free => free,
-        };
-        let Some(_slots) = slots.filter(|_| !recall.has_fired()) else { return recalled() };
-        work.line.exchange.iter().for_each(|exchange| exchange.starts());
-        match work.read_back.clone() {
-            Some(handle) => holder.read_back(work, handle, recall).await,
-            None => holder.work(work, recall).await,
+    /// The slots of work that its agent has already, even over the bounds.
+    pub fn seize(&self, agent: &str) -> Taken {
+        self.slots.seize(agent)
+    }
+
+    pub async fn cancel(&self, agent: &str, handle: &str) {
+        if let Some(holder) = self.by_agent.get(agent) {
+            let _ = tokio::time::timeout(remote::LAST_CALL, holder.cancel(handle)).await;
         }
     }
 
-    /// Waits for a job's slots, with its time-out standing still. `None` if by then it is not wanted.
-    async fn queue(&self, work: &Work) -> Option<slots::Taken<'_>> {
+    /// Gives the work to its agent's holder, once there is a slot for it. [`Self::prepare`] comes first.
+    pub async fn give(&self, work: Work, recall: Recall) -> Reply {
+        self.give_in(&mut None, work, recall).await
+    }
+
+    /// The same, leaving the slots that it took in `slots`. A read-back waits for none.
+    pub async fn give_in(&self, slots: &mut Option<Taken>, mut work: Work, mut recall: Recall) -> Reply {
+        if let Some(handle) = work.read_back.clone() {
+            return Box::pin(self.read_back(work, handle, recall)).await;
+        }
+        *slots = match self.slots.try_take(&work.job.to) {
+            None => tokio::select! {
+                biased;
+                () = recall.fired() => None,
+                slots = Box::pin(self.queue(&work)) => Some(slots),
+            },
+            free => free,
+        };
+        let has_news = work.line.exchange.as_ref().is_some_and(|exchange| exchange.has_news());
+        let is_settled = !has_news && self.successors.get().is_none();
+        let current = if is_settled { Some(self) } else { Box::pin(self.bring_up_to_date(&mut work)).await };
+        let Some(current) = current.filter(|_| !recall.has_fired()) else { return recalled() };
+        let agent = &work.job.to;
+        // The run has judged the terms of its own job, but knows nothing of an errand's.
+        if work.errand.is_some() && current.directory.agents.get(agent) != self.directory.agents.get(agent) {
+            let cause = format!("the entry of {agent} changed while the work waited");
+            return Reply::Failed { fault: Fault::Setting, cause };
+        }
+        let Some(holder) = current.by_agent.get(agent) else { return nothing_to_run(agent) };
+        work.line.exchange.iter().for_each(|exchange| exchange.starts());
+        holder.work(work, recall).await
+    }
+
+    /// The holders under whose workspace the job was found to be still wanted, if it was.
+    async fn bring_up_to_date(&self, work: &mut Work) -> Option<&Self> {
+        let Some(exchange) = work.line.exchange.clone() else { return Some(self.latest()) };
+        loop {
+            let current = self.latest();
+            exchange.begin(work).await.then_some(())?;
+            if current.successors.get().is_none() {
+                return Some(current);
+            }
+        }
+    }
+
+    async fn read_back(&self, work: Work, handle: String, recall: Recall) -> Reply {
+        let agent = work.job.to.clone();
+        let Some(holder) = self.by_agent.get(&agent) else { return nothing_to_run(&agent) };
+        let reply = holder.read_back(work, handle.clone(), recall.clone()).await;
+        if recall.is_for_good() {
+            self.cancel(&agent, &handle).await;
+        }
+        reply
+    }
+
+    /// Waits for a job's slots, with its time-out standing still.
+    async fn queue(&self, work: &Work) -> Taken {
         let mut taking = pin!(self.slots.take(&work.job.to));
-        let Some(exchange) = &work.line.exchange else { return Some(taking.await) };
+        let Some(exchange) = &work.line.exchange else { return taking.await };
         let left = work.job.timeout.unwrap_or(Timestamp::MAX).duration_since(Timestamp::now());
         let short = Duration::try_from(left / 100).unwrap_or_default().min(SHORT_WAIT);
         if let Ok(slots) = tokio::time::timeout(short, &mut taking).await {
-            return Some(slots);
+            return slots;
         }
-        let (slots, ()) = tokio::join!(taking, exchange.queued());
-        exchange.dequeued().await.then_some(slots)
+        tokio::join!(taking, exchange.queued()).0
     }
+}
+
+fn nothing_to_run(agent: &str) -> Reply {
+    Reply::Failed { fault: Fault::Setting, cause: format!("the agent {agent} has nothing to run") }
 }

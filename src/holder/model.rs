@@ -57,11 +57,11 @@ struct Answer {
 impl Holder for Model {
     fn work(&self, work: Work, mut recall: Recall) -> Turn<'_> {
         Box::pin(async move {
-            let turn = async { self.remote.conclude(self.converse(&work).await.map_err(of_the_service)).await };
+            let work = self.remote.veiled(work);
             tokio::select! {
                 biased;
                 () = recall.fired() => recalled(),
-                reply = turn => reply,
+                outcome = self.converse(&work) => self.remote.conclude(outcome.map_err(of_the_service)),
             }
         })
     }
@@ -124,7 +124,7 @@ impl Model {
         let owes_json =
             || work.process.outbound(work.phase_id).flat_map(|owed| &owed.types).any(|media| media.0.ends_with("json"));
         let bare = spoken::unfenced(text).filter(|inner| owes_json() && serde_json::from_str::<Value>(inner).is_ok());
-        Ok(spoken::try_read(bare.unwrap_or(text).to_owned(), Vec::new(), &remote.pieces).await?)
+        remote.spoken(bare.unwrap_or(text).to_owned(), Vec::new()).await
     }
 
     /// Some endpoints drop an image in silence, so one is sent only where the entry says that it is taken.
@@ -162,7 +162,7 @@ impl Model {
                     .collect(),
                 None => String::new(),
             };
-            self.remote.progress(line, &more);
+            line.progress(&more);
             answer.text += &more;
             answer.refusal.extend(refusal);
         }

@@ -21,15 +21,15 @@ struct Bound {
 
 struct Size {
     most: usize,
-    /// Slots in use that are not to be given out again, since the bound was lowered.
+    /// Slots in use that are not to be given out again, since the bound was lowered or overrun.
     excess: usize,
 }
 
 /// Frees its slot when dropped.
-pub struct Slot<'a>(&'a Bound, Option<SemaphorePermit<'a>>);
+pub struct Slot(Arc<Bound>);
 
 /// The agent's slot, if it has a bound, and the runner's.
-pub type Taken<'a> = (Option<Slot<'a>>, Slot<'a>);
+pub type Taken = (Option<Slot>, Slot);
 
 impl Slots {
     pub fn of(workspace: &Workspace) -> Self {
@@ -49,7 +49,7 @@ impl Slots {
         }
     }
 
-    pub fn try_take(&self, agent: &str) -> Option<Taken<'_>> {
+    pub fn try_take(&self, agent: &str) -> Option<Taken> {
         let own = match self.by_agent.get(agent) {
             Some(bound) => Some(bound.try_take()?),
             None => None,
@@ -57,8 +57,13 @@ impl Slots {
         Some((own, self.all.try_take()?))
     }
 
+    /// Takes the slots at once, even over the bounds.
+    pub fn seize(&self, agent: &str) -> Taken {
+        (self.by_agent.get(agent).map(Bound::seize), self.all.seize())
+    }
+
     /// First come, first served. The agent's slot comes first, so that its queue holds up no other agent.
-    pub async fn take(&self, agent: &str) -> Taken<'_> {
+    pub async fn take(&self, agent: &str) -> Taken {
         let own = match self.by_agent.get(agent) {
             Some(bound) => Some(bound.take().await),
             None => None,
@@ -68,12 +73,20 @@ impl Slots {
 }
 
 impl Bound {
-    fn try_take(&self) -> Option<Slot<'_>> {
-        self.free.try_acquire().ok().map(|permit| Slot(self, Some(permit)))
+    fn try_take(self: &Arc<Self>) -> Option<Slot> {
+        self.free.try_acquire().ok()?.forget();
+        Some(Slot(self.clone()))
     }
 
-    async fn take(&self) -> Slot<'_> {
-        Slot(self, self.free.acquire().await.ok())
+    async fn take(self: &Arc<Self>) -> Slot {
+        self.free.acquire().await.into_iter().for_each(SemaphorePermit::forget);
+        Slot(self.clone())
+    }
+
+    fn seize(self: &Arc<Self>) -> Slot {
+        let mut size = self.size();
+        size.excess += 1 - self.free.forget_permits(1);
+        Slot(self.clone())
     }
 
     fn resize(&self, most: usize) {
@@ -89,12 +102,12 @@ impl Bound {
     }
 }
 
-impl Drop for Slot<'_> {
+impl Drop for Slot {
     fn drop(&mut self) {
         let mut size = self.0.size();
-        if let Some(permit) = self.1.take().filter(|_| size.excess > 0) {
-            permit.forget();
-            size.excess -= 1;
+        match size.excess {
+            0 => self.0.free.add_permits(1),
+            _ => size.excess -= 1,
         }
     }
 }

@@ -85,6 +85,13 @@ impl Work {
         })
     }
 
+    /// Takes in what has changed while it waited. Its inputs stay as they were prepared.
+    pub fn follow(&mut self, now: Self) {
+        if self.errand.is_none() {
+            (self.job, self.notes, self.due, self.budget_left) = (now.job, now.notes, now.due, now.budget_left);
+        }
+    }
+
     pub fn phase(&self) -> &Phase {
         &self.process.plan[self.phase_id]
     }

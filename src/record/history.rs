@@ -64,6 +64,10 @@ impl History {
                 }
                 Fact::Answered { ask, .. } | Fact::AskDropped { ask } if permissions.remove(ask) => continue,
                 Fact::Deviated(deviation) => history.deviations.push(Deviation::clone(deviation)),
+                Fact::Unsent { .. } => {
+                    let send = history.commitments.iter().rposition(|send| Some(&send.phase) == phase.as_ref());
+                    send.map(|send| history.commitments.remove(send));
+                }
                 Fact::Redo { .. } => history.redone += 1,
                 Fact::Missed { due } => history.missed.push((phase.clone(), *due)),
                 Fact::InnerStarted { inner, joined: false, .. } => history.inner.push(*inner),
@@ -97,7 +101,7 @@ impl History {
 fn moves_the_phase(fact: &Fact) -> bool {
     use Fact::{
         Answered, AskDropped, Asked, Delivered, Interrupted, NotEntered, Questioned, Retrying, Sent, Unfinished,
-        Withdrawn,
+        Unsent, Withdrawn,
     };
     matches!(
         fact,
@@ -109,6 +113,7 @@ fn moves_the_phase(fact: &Fact) -> bool {
             | Questioned { .. }
             | Retrying { .. }
             | Unfinished(_)
+            | Unsent { .. }
             | Interrupted { .. }
             | NotEntered { .. }
             | Withdrawn { .. }

@@ -119,6 +119,7 @@ impl Lines {
                 by("CONCURRED", sender).field("on", matter).field("says", stance).field("words", words)
             }
             Fact::BudgetSet { by: sender, budget } => by("BUDGET", sender).field("budget", &budget.to_string()),
+            Fact::Refunded { inner, price } => block("REFUNDED").field("price", &format!("{price}, from run {inner}")),
             Fact::Charged { inner, price } => {
                 block("CHARGED").field("price", &format!("{price}, by the inner run {inner}"))
             }
@@ -158,7 +159,8 @@ impl Lines {
             }
             Fact::Sent(job) => sent(block("SENT"), job),
             Fact::JobQueued { .. } => block("WAITS FOR A SLOT"),
-            Fact::JobBegun { .. } => block("BEGUN"),
+            Fact::JobBegun { key, .. } => block("BEGUN").field("key", key.as_deref().unwrap_or_default()),
+            Fact::Unsent { why, .. } => block("TAKEN BACK UNSENT").field("why", why),
             Fact::HandleKept { handle, .. } => block("TAKEN").field("handle", handle),
             Fact::ReadingBack { fault, cause, .. } => block("READING BACK").field(&spelling(fault), cause),
             Fact::SteerHeard { .. } => block("STEER HEARD"),

@@ -62,8 +62,12 @@ impl Desk {
         while let Some((id, effect)) = self.effects.pop_front() {
             match effect {
                 Effect::Send { phase, job } => self.dispatch(id, phase, job)?,
-                Effect::Recall { job, inner: None, .. } => self.pending.committed.recalls.push((id, job)),
-                Effect::Recall { phase, job, inner: Some(inner) } => {
+                Effect::Recall { job, inner: None, afar, .. } => {
+                    // A lost runner's jobs were taken over first, and a live one cancels its own.
+                    let afar = afar.filter(|afar| afar.epoch == self.lease.epoch);
+                    self.pending.committed.recalls.push((id, job, afar));
+                }
+                Effect::Recall { phase, job, inner: Some(inner), .. } => {
                     let parent = self.parent(id, phase, job)?;
                     self.act_alone(inner, |turn| turn.take(Input::OuterLeft(parent)))?;
                 }
@@ -82,7 +86,7 @@ impl Desk {
                     }
                 }
                 Effect::Closed => self.after_close(id)?,
-                Effect::Spent(_) => {}
+                Effect::Spent(_) | Effect::Refunded(_) => {}
             }
         }
         Ok(())

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Audit, Error, listing};
 use crate::digest::Digest;
-use crate::engine::{Directory, Effect, Input, Process, Run, Stage, State, Turn, World};
+use crate::engine::{Afar, Directory, Effect, Input, Process, Run, Stage, State, Turn, World};
 use crate::event::{Event, JobId, Outcome, RunId};
 use crate::holder::Work;
-use crate::money::{Money, Purse};
+use crate::money::Purse;
 use crate::plan::PhaseId;
 use crate::record::Head;
 use crate::store::{Keys, Lease, RunRow, Standing, Store};
@@ -66,7 +66,8 @@ pub(super) struct Pending {
 pub struct Committed {
     pub events: Vec<(RunId, Event)>,
     pub sends: Vec<Work>,
-    pub recalls: Vec<(RunId, JobId)>,
+    /// Each with the work that this runner must see cancelled, if its agent may still have any.
+    pub recalls: Vec<(RunId, JobId, Option<Box<Afar>>)>,
     pub touched: Vec<Touched>,
 }
 
@@ -275,15 +276,16 @@ impl Desk {
         for effect in effects {
             match effect {
                 // Charged at once, so that no other turn can spend the same money.
-                Effect::Spent(price) if root != id => self.charge(root, id, price)?,
+                Effect::Spent(price) if root != id => self.tell(root, Input::Charged { inner: id, price })?,
+                Effect::Refunded(price) if root != id => self.tell(root, Input::Refunded { inner: id, price })?,
                 effect => self.effects.push_back((id, effect)),
             }
         }
         Ok(value)
     }
 
-    fn charge(&mut self, root: RunId, inner: RunId, price: Money) -> Result<(), Error> {
-        self.turn(root, |turn| turn.take(Input::Charged { inner, price }))
+    fn tell(&mut self, id: RunId, input: Input) -> Result<(), Error> {
+        self.turn(id, |turn| turn.take(input))
     }
 
     /// Whether the run, as last seen, will try a phase again by itself.

@@ -131,7 +131,7 @@ impl Runner {
         let _ = self.commands.send(Command::Keep(wakes));
     }
 
-    /// Jobs that are out stay with the holders that they were given to.
+    /// Jobs that have started stay with the holders that they were given to.
     pub async fn reconfigure(&self, setup: Setup) -> Result<(), Error> {
         self.ask(|answer| Command::Reconfigure(Box::new(setup), answer)).await
     }

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use super::{Desk, Error, Progress, Runner};
 use crate::engine::{Input, Reply, Run, Signal};
 use crate::event::{AskId, Content, JobId, RunId};
-use crate::holder::{Awaited, Exchange, Holders, Line, Recall, Work};
+use crate::holder::{Awaited, Exchange, Holders, Line, Recall, Taken, Work};
 use crate::message::Sieve;
 use crate::plan::{Name, PhaseId};
 
@@ -26,6 +26,8 @@ pub(super) struct Wire {
     recall: Recall,
     /// Some holder has been given the job, or an errand of it.
     has_started: AtomicBool,
+    /// Something may have been decided about the job since its work was built.
+    has_news: AtomicBool,
     /// `None` until the holder first says something.
     sieve: Mutex<Option<Sieve>>,
     told: Mutex<Told>,
@@ -61,6 +63,7 @@ impl Wire {
             runner,
             recall,
             has_started: AtomicBool::new(work.read_back.is_some()),
+            has_news: AtomicBool::new(false),
             sieve: Mutex::default(),
             told: Mutex::default(),
             changed: Notify::new(),
@@ -68,8 +71,13 @@ impl Wire {
         })
     }
 
-    /// Prepares the work, gives it to its holder, and records the reply.
-    pub async fn carry(self: Arc<Self>, holders: Arc<Holders>, work: Work) -> Result<(), Error> {
+    /// Prepares the work, gives it to its holder, and records the reply. A read-back comes with its `slots`.
+    pub async fn carry(
+        self: Arc<Self>,
+        holders: Arc<Holders>,
+        work: Work,
+        mut slots: Option<Taken>,
+    ) -> Result<(), Error> {
         let (Place { run, phase, job }, agent, recall) = (self.place, work.job.to.clone(), &self.recall);
         let (notes, prepared) = holders.prepare(Work { line: Line::to(self.clone()), ..work }, recall).await;
         for note in notes.into_iter().filter(|_| !recall.has_fired()) {
@@ -78,9 +86,12 @@ impl Wire {
             self.runner.call(noting).await?;
         }
         let reply = match prepared {
-            Ok(work) => holders.give(work, recall.clone()).await,
+            Ok(work) => holders.give_in(&mut slots, work, recall.clone()).await,
             Err(reply) => reply,
         };
+        // A job that failed may be read back, and keeps its place until that is decided.
+        let _slots = slots.take_if(|_| matches!(reply, Reply::Failed { .. }));
+        drop(slots);
         let last_words = locked(&self.sieve).as_mut().map(Sieve::finish);
         self.publish(last_words.unwrap_or_default());
         let delivered = matches!(reply, Reply::Delivered(_) | Reply::Question(_) | Reply::Conflict(_));
@@ -104,6 +115,10 @@ impl Wire {
         self.has_started.load(Ordering::Relaxed)
     }
 
+    pub fn is_asking(&self) -> bool {
+        locked(&self.told).open.is_some()
+    }
+
     /// Passes on what has been committed about the job.
     pub fn tell(&self, run: &Run) {
         let state = &run[self.place.phase];
@@ -117,6 +132,7 @@ impl Wire {
             steers: state.unheard_steers().cloned().collect(),
             steers_taken: told.steers_taken.max(out.steers_heard),
         };
+        self.has_news.store(true, Ordering::Relaxed);
         self.changed.notify_waiters();
     }
 
@@ -195,11 +211,26 @@ impl Exchange for Wire {
     }
 
     fn queued(&self) -> Awaited<'_, ()> {
+        self.has_news.store(true, Ordering::Relaxed);
         Box::pin(async { _ = self.signal(Signal::Queued { started: self.has_started() }).await })
     }
 
-    fn dequeued(&self) -> Awaited<'_, bool> {
-        Box::pin(async { self.signal(Signal::Begun).await.is_some() })
+    fn has_news(&self) -> bool {
+        self.has_news.load(Ordering::Relaxed)
+    }
+
+    fn begin<'a>(&'a self, work: &'a mut Work) -> Awaited<'a, bool> {
+        let (place, started) = (self.place, self.has_started());
+        let beginning = move |desk: &mut Desk| {
+            desk.give(place.run, place.signal(Signal::Begun { started }), None)?;
+            let (epoch, budget_left) = (desk.lease.epoch, desk.purse(place.run)?.left());
+            let work = Work::of(desk.run(place.run)?, place.phase, budget_left);
+            Ok(work.filter(|work| (work.job.job, work.job.epoch) == (place.job, epoch)))
+        };
+        Box::pin(async move {
+            let now = if self.recall.has_fired() { None } else { self.runner.call(beginning).await.ok().flatten() };
+            now.map(|now| work.follow(now)).is_some()
+        })
     }
 
     fn starts(&self) {

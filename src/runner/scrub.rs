@@ -47,13 +47,18 @@ pub fn input(input: &mut Input) {
         Input::Reply { reply, .. } => match reply {
             Reply::Delivered(content) | Reply::Question(content) | Reply::Conflict(content) => &mut content.words,
             Reply::Refused { words, .. } | Reply::StoodIn { words, .. } => words,
-            Reply::Failed { cause, .. } | Reply::NotTaken { cause, .. } => cause,
+            Reply::Failed { cause, .. } | Reply::NotTaken { cause, .. } | Reply::Busy { cause, .. } => cause,
         },
         Input::Prepared { note, .. } | Input::Lost { cause: note, .. } => note,
         Input::Signal { signal: Signal::Handle(text) | Signal::Permission(text), .. } => text,
         Input::Signal { .. } => return,
         Input::Joined { content, .. } => &mut content.words,
-        Input::Admit | Input::Review | Input::InnerStarted { .. } | Input::Charged { .. } | Input::OuterLeft(_) => {
+        Input::Admit
+        | Input::Review
+        | Input::InnerStarted { .. }
+        | Input::Charged { .. }
+        | Input::Refunded { .. }
+        | Input::OuterLeft(_) => {
             return;
         }
     });

@@ -109,7 +109,7 @@ impl Supervisor {
         drop(inbox);
         self.recalls.values_mut().for_each(Out::let_go);
         while self.tasks.join_next().await.is_some() {}
-        self.leave_unstarted();
+        self.leave_jobs();
         drop(self);
         stopping.into_iter().for_each(|answer| _ = answer.send(()));
     }
@@ -166,7 +166,7 @@ impl Supervisor {
         if let Some(observer) = &mut self.observer {
             events.iter().for_each(|(run, event)| observer(*run, event));
         }
-        recalls.iter().for_each(|job| drop(self.recalls.remove(job)));
+        recalls.into_iter().for_each(|(run, job, afar)| self.recall(run, job, afar));
         for run in &touched {
             let followed = self.followed.entry(run.run).or_insert(Followed::new(run.root, None));
             if followed.wake != run.wake {

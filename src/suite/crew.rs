@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -12,9 +12,10 @@ use tokio::task::JoinHandle;
 
 use super::Error;
 use crate::engine::Reply;
-use crate::event::{JobId, RunId};
-use crate::holder::{Holders, Recall, Work};
+use crate::event::{Content, JobId, RunId};
+use crate::holder::{Awaited, Exchange, Holders, Line, Recall, Work};
 use crate::money::Money;
+use crate::plan::Name;
 use crate::workspace::Workspace;
 
 /// What it takes to run phases for real.
@@ -35,9 +36,57 @@ impl Live {
 }
 
 pub struct Finished {
-    /// What was done to build the holder's inputs.
-    pub notes: Vec<String>,
+    /// The agent and the handle of work that was left going there.
+    left: Option<(Name, String)>,
+    pub said: Said,
     pub reply: Reply,
+}
+
+impl Finished {
+    fn with(reply: Reply) -> Self {
+        Self { left: None, said: Said::default(), reply }
+    }
+}
+
+/// What a job said before its reply.
+#[derive(Default)]
+pub struct Said {
+    /// What was done to build the holder's inputs, and what it was denied.
+    pub notes: Vec<String>,
+    pub handle: Option<String>,
+}
+
+/// A test run's end of the line. A case cannot speak to a holder at work.
+#[derive(Default)]
+struct Listener(Mutex<Said>);
+
+impl Listener {
+    fn said(&self) -> MutexGuard<'_, Said> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Exchange for Listener {
+    fn progress(&self, _text: &str) {}
+
+    fn steer(&self) -> Awaited<'_, Content> {
+        Box::pin(std::future::pending())
+    }
+
+    fn steered(&self) -> Awaited<'_, ()> {
+        Box::pin(async {})
+    }
+
+    fn permit(&self, what: String) -> Awaited<'_, bool> {
+        let title = what.lines().next().unwrap_or_default();
+        self.said().notes.push(format!("a permission was denied, since a test case cannot give one: {title}"));
+        Box::pin(async { false })
+    }
+
+    fn keep(&self, handle: String) -> Awaited<'_, ()> {
+        self.said().handle = Some(handle);
+        Box::pin(async {})
+    }
 }
 
 pub struct Crew<'a> {
@@ -80,14 +129,18 @@ impl<'a> Crew<'a> {
             }
         })?;
         self.jobs.remove(&(run, job));
-        Ok(Some(ended.unwrap_or_else(|panic| Finished { notes: Vec::new(), reply: Reply::panicked(panic) })))
+        Ok(Some(ended.unwrap_or_else(|panic| Finished::with(Reply::panicked(panic)))))
     }
 }
 
 impl Drop for Crew<'_> {
     fn drop(&mut self) {
         self.wanted.clear();
-        self.jobs.drain().for_each(|(_, working)| drop(self.live.runtime.block_on(working)));
+        for (_, working) in self.jobs.drain() {
+            if let Ok(Finished { left: Some((agent, handle)), .. }) = self.live.runtime.block_on(working) {
+                self.live.runtime.block_on(self.holders.cancel(&agent, &handle));
+            }
+        }
         self.runs.sort_unstable();
         self.runs.dedup();
         let _inside = self.live.runtime.enter();
@@ -97,23 +150,37 @@ impl Drop for Crew<'_> {
 
 async fn within(limit: SignedDuration, holders: Arc<Holders>, work: Work, mut unwanted: Recall) -> Finished {
     let (run, phase, job, agent) = (work.run, work.phase_id, work.job.job, work.job.to.clone());
-    let (keep, recall) = Recall::pair();
+    let ((keep, recall), listener) = (Recall::pair(), Arc::new(Listener::default()));
     let mut working = std::pin::pin!(async {
-        let (notes, prepared) = holders.prepare(work, &recall).await;
+        let (notes, prepared) = holders.prepare(Work { line: Line::to(listener.clone()), ..work }, &recall).await;
+        listener.said().notes.extend(notes);
         let reply = match prepared {
             Ok(work) => holders.give(work, recall.clone()).await,
             Err(reply) => reply,
         };
         holders.tidy(&agent, run, phase, job, matches!(reply, Reply::Delivered(_)));
-        Finished { notes, reply }
+        reply
     });
-    let timed_out = tokio::select! {
+    let reply = tokio::select! {
         biased;
-        () = unwanted.fired() => false,
-        finished = &mut working => return finished,
-        () = tokio::time::sleep(Duration::try_from(limit).unwrap_or_default()) => true,
+        () = unwanted.fired() => {
+            drop(keep);
+            return Finished::with(working.await);
+        }
+        reply = &mut working => reply,
+        () = tokio::time::sleep(Duration::try_from(limit).unwrap_or_default()) => {
+            // Work that has a handle is left going, to be read back.
+            keep.send_replace(listener.said().handle.is_some());
+            drop(keep);
+            working.await;
+            Reply::timed_out(&agent, limit)
+        }
     };
-    drop(keep);
-    let recalled = working.await;
-    if timed_out { Finished { reply: Reply::timed_out(&agent, limit), ..recalled } } else { recalled }
+    if let Reply::Busy { pause, .. } = reply {
+        // The run's clock will jump over the pause, and the agent's will not.
+        let _ = tokio::time::timeout(pause.unsigned_abs(), unwanted.fired()).await;
+    }
+    let said = std::mem::take(&mut *listener.said());
+    let is_unknown = matches!(reply, Reply::Failed { .. });
+    Finished { left: said.handle.clone().filter(|_| is_unknown).map(|handle| (agent.clone(), handle)), said, reply }
 }

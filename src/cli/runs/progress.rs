@@ -79,6 +79,7 @@ fn happening(fact: &Fact, is_main: bool) -> Option<String> {
         }
         Fact::Offered { .. } => "waits for the driver".into(),
         Fact::JobQueued { started: false, .. } => "waits for its holder to have room".into(),
+        Fact::Unsent { why, .. } => format!("taken back before it started: {why}"),
         Fact::ReadingBack { cause, .. } => format!("asking what became of the work: {cause}"),
         Fact::SteerUnheard { words } => format!("its turn ended before this reached it: {words}"),
         Fact::Delivered { kind: DeliveryKind::Draft, by, .. } => format!("drafted by {by}"),

@@ -16,12 +16,14 @@ use crate::engine::{NoteKind, Reply};
 use crate::event::{Content, Fault};
 use crate::holder::Work;
 use crate::holder::message::WorkMessage;
-use crate::holder::remote::{Polling, Trouble};
+use crate::holder::remote::{Polling, Remote, Trouble};
 
 /// What is kept to read a job back.
 #[derive(Deserialize, Serialize)]
 pub struct Handle {
-    task: String,
+    pub task: String,
+    /// Stands for the agent's address, since another server may have a task of the same id.
+    at: String,
     /// The status that this job's message answered. A task may go on showing it for a while.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     answered: Option<String>,
@@ -87,7 +89,7 @@ impl<'a> Job<'a> {
         let since =
             self.work.notes.iter().rev().take_while(|note| matches!(note.kind, NoteKind::Answer | NoteKind::Steer));
         let since: Vec<_> = since.collect();
-        let handle = self.work.earlier.as_deref().and_then(|handle| serde_json::from_str::<Handle>(handle).ok());
+        let handle = self.work.earlier.as_deref().and_then(|handle| Handle::read(handle, self.peer.remote).ok());
         let Some(handle) = handle.filter(|_| since.iter().any(|note| note.kind == NoteKind::Answer)) else {
             return Ok(None);
         };
@@ -125,7 +127,7 @@ impl<'a> Job<'a> {
         let status = TaskStatus { state: TaskState::Working, message: None, timestamp: None };
         let artifacts = asking.and_then(|task| task.artifacts);
         let task = Task { id: id.clone(), context_id, status, artifacts, history: None, metadata: None };
-        let handle = Handle { task: id.clone(), answered };
+        let handle = Handle { task: id.clone(), at: short_digest(self.peer.remote.url.as_str()), answered };
         self.work.line.keep(json!(handle).to_string()).await;
         self.task_id.send_replace(Some(id));
         self.follow(task, first, updates, &handle).await
@@ -177,7 +179,7 @@ impl<'a> Job<'a> {
     }
 
     fn show(&self, text: &str) {
-        self.peer.remote.progress(&self.work.line, text);
+        self.work.line.progress(text);
     }
 
     fn show_status(&self, before: Option<&TaskStatus>, status: &TaskStatus) {
@@ -219,6 +221,14 @@ impl<'a> Job<'a> {
 }
 
 impl Handle {
+    pub fn read(kept: &str, remote: &Remote) -> Result<Self, Trouble> {
+        match serde_json::from_str::<Self>(kept) {
+            Ok(handle) if handle.at == short_digest(remote.url.as_str()) => Ok(handle),
+            Ok(_) => Err(Trouble::doubt(Fault::Lost, "its address has changed since it took the work")),
+            Err(_) => Err(Trouble::doubt(Fault::Lost, "it was another kind of agent")),
+        }
+    }
+
     /// Whether the task has ended, or newly waits on the runner.
     fn is_settled(&self, status: &TaskStatus) -> bool {
         let waits = matches!(status.state, TaskState::InputRequired | TaskState::AuthRequired);
@@ -231,7 +241,11 @@ impl Handle {
 fn fingerprint(status: &TaskStatus) -> Option<String> {
     let time = status.timestamp.map(|time| time.to_string());
     let mark = time.or_else(|| Some(status.message.as_ref()?.message_id.clone()))?;
-    Some(Digest::of(mark).hex()[..16].to_owned())
+    Some(short_digest(&mark))
+}
+
+fn short_digest(text: &str) -> String {
+    Digest::of(text).hex()[..16].to_owned()
 }
 
 fn add(artifacts: &mut Vec<Artifact>, artifact: Artifact, append: bool) {

@@ -12,9 +12,8 @@ use card::Card;
 use job::{Handle, Job};
 
 use super::remote::{LAST_CALL, Polling, Remote, Trouble};
-use super::{Holder, Recall, Turn, Work, recalled};
+use super::{Awaited, Holder, Recall, Turn, Work, recalled};
 use crate::engine::Reply;
-use crate::event::Fault;
 
 pub struct A2a {
     remote: Remote,
@@ -24,16 +23,24 @@ pub struct A2a {
 
 impl Holder for A2a {
     fn work(&self, work: Work, recall: Recall) -> Turn<'_> {
-        Box::pin(async move { self.attend(&work, None, recall).await })
+        Box::pin(async move { self.attend(&self.remote.veiled(work), None, recall).await })
     }
 
     fn read_back(&self, work: Work, handle: String, recall: Recall) -> Turn<'_> {
         Box::pin(async move {
-            match serde_json::from_str(&handle) {
-                Ok(handle) => self.attend(&work, Some(handle), recall).await,
-                Err(_) => self.remote.conclude(Err(Trouble::doubt(Fault::Lost, "it was another kind of agent"))).await,
+            match Handle::read(&handle, &self.remote) {
+                Ok(handle) => self.attend(&self.remote.veiled(work), Some(handle), recall).await,
+                Err(trouble) => self.remote.conclude(Err(trouble)),
             }
         })
+    }
+
+    fn cancel<'a>(&'a self, handle: &'a str) -> Awaited<'a, ()> {
+        let cancelling = async {
+            let (handle, card) = (Handle::read(handle, &self.remote)?, self.card(false).await?);
+            Peer { remote: &self.remote, card: &card }.cancel(&handle.task).await
+        };
+        Box::pin(async { _ = cancelling.await })
     }
 }
 
@@ -62,18 +69,13 @@ impl A2a {
     }
 
     async fn attend(&self, work: &Work, out: Option<Handle>, mut recall: Recall) -> Reply {
-        let found = async {
-            match self.card(out.is_some()).await {
-                Ok(card) => Ok(card),
-                Err(trouble) => Err(self.remote.conclude(Err(trouble)).await),
-            }
-        };
+        let is_out = out.is_some();
         let card = tokio::select! {
             biased;
             () = recall.fired() => return recalled(),
-            card = found => match card {
+            card = self.card(is_out) => match card {
                 Ok(card) => card,
-                Err(reply) => return reply,
+                Err(trouble) => return self.remote.conclude(Err(trouble)),
             },
         };
         let job = Job::new(Peer { remote: &self.remote, card: &card }, work);
@@ -82,7 +84,7 @@ impl A2a {
             if outcome.is_err() {
                 *self.known_card() = None;
             }
-            self.remote.conclude(outcome).await
+            self.remote.conclude(outcome)
         });
         tokio::select! {
             biased;
@@ -94,7 +96,7 @@ impl A2a {
             tokio::select! {
                 biased;
                 id = job.task_id() => {
-                    if recall.is_for_good() {
+                    if recall.is_for_good() && !is_out {
                         let _ = job.peer.cancel(&id).await;
                     }
                     recalled()

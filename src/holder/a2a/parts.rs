@@ -9,7 +9,7 @@ use crate::event::{Content, Fault, Piece, PieceName, Shelf};
 use crate::holder::message::{WorkMessage, with_files};
 use crate::holder::remote::{Holes, Trouble, name_for};
 use crate::holder::reply::{MOST_PIECES, Unread};
-use crate::holder::spoken::{self, Kind};
+use crate::holder::spoken::Kind;
 use crate::plan::MediaType;
 
 /// A message's parts, whose files are filled in as it is sent.
@@ -53,16 +53,15 @@ impl Peer<'_> {
 
     pub async fn message_reply(self, message: Message) -> Result<Reply, Trouble> {
         let (words, files) = self.keep(Gathered::of(Vec::new(), Some(message))).await?;
-        Ok(spoken::try_read(words, files, &self.remote.pieces).await?)
+        self.remote.spoken(words, files).await
     }
 
     /// The reply of a task that has ended, or that waits on the runner.
     pub async fn task_reply(self, Task { status, artifacts, .. }: Task) -> Result<Reply, Trouble> {
-        let store = &self.remote.pieces;
         let kind = match status.state {
             TaskState::Completed => {
                 let (words, files) = self.keep(Gathered::of(artifacts.unwrap_or_default(), status.message)).await?;
-                return Ok(spoken::try_read(words, files, store).await?);
+                return self.remote.spoken(words, files).await;
             }
             TaskState::InputRequired | TaskState::AuthRequired => Kind::Question,
             TaskState::Rejected => Kind::Refused,
@@ -81,7 +80,7 @@ impl Peer<'_> {
             TaskState::InputRequired if words.trim().is_empty() => "It needs more input, and did not say what.".into(),
             _ => words,
         };
-        Ok(spoken::reply(kind, words, files, store).await?)
+        self.remote.reply(kind, words, files).await
     }
 
     async fn keep(
@@ -100,7 +99,7 @@ impl Peer<'_> {
         for (index, (name, source)) in files.into_iter().enumerate().rev() {
             let name = PieceName::try_from(name)?;
             let piece = match source {
-                Source::Bytes(bytes) => spoken::keep(&self.remote.pieces, name, bytes).await?,
+                Source::Bytes(bytes) => self.remote.keep(name, bytes).await?,
                 Source::Address(address) => self.remote.download(name, &address).await?,
             };
             shelf.add(&format!("earlier-{}", index + 1), &piece);

@@ -1,10 +1,10 @@
 //! What holders at an address share: the connection, the key, and exact faults.
 
+mod discretion;
 pub mod receive;
 mod send;
 mod trouble;
 
-use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
@@ -17,7 +17,6 @@ pub use receive::{Events, media_type, name_for, retry_after};
 pub use send::Holes;
 pub use trouble::Trouble;
 
-use super::Line;
 use crate::engine::Reply;
 use crate::event::Fault;
 use crate::plan::Name;
@@ -32,8 +31,6 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
 /// How long a recalled job may take to tell its agent.
 pub const LAST_CALL: Duration = Duration::from_secs(5);
-/// A shorter key may be a placeholder such as `ollama`, and a word of the work itself.
-const SHORTEST_KEY_IN_WORK: usize = 12;
 
 pub struct Remote {
     pub agent: Name,
@@ -99,42 +96,13 @@ impl Remote {
         if response.status().is_success() { Ok(response) } else { Err(Box::pin(self.refusal(response)).await) }
     }
 
-    fn without_key<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
-        match &self.secret {
-            Ok(Some(key)) if key.text.len() >= shortest && text.contains(&key.text) => {
-                text.replace(&key.text, "[credential removed]").into()
-            }
-            _ => text.into(),
-        }
-    }
-
-    pub fn progress(&self, line: &Line, text: &str) {
-        if !text.is_empty() {
-            line.progress(&self.without_key(text, SHORTEST_KEY_IN_WORK));
-        }
-    }
-
-    /// The reply for the record. An agent that asked for a pause gets it before the work can be sent again.
-    pub async fn conclude(&self, outcome: Result<Reply, Trouble>) -> Reply {
-        let mut reply = match outcome {
+    /// The reply for the record.
+    pub fn conclude(&self, outcome: Result<Reply, Trouble>) -> Reply {
+        match outcome {
+            Ok(Reply::Refused { words, retry }) => Reply::Refused { words: self.cleaned(words), retry },
             Ok(reply) => reply,
-            Err(trouble) => {
-                if let Some(pause) = trouble.retry_after {
-                    tokio::time::sleep(pause.min(LONGEST_RETRY_AFTER)).await;
-                }
-                let cause = format!("{}: {}", self.agent, self.without_key(&trouble.cause, SHORTEST_KEY_IN_WORK));
-                return trouble.reply(cause);
-            }
-        };
-        let words = match &mut reply {
-            Reply::Delivered(content) | Reply::Question(content) | Reply::Conflict(content) => &mut content.words,
-            Reply::Refused { words, .. } => words,
-            _ => return reply,
-        };
-        if let Cow::Owned(cleaned) = self.without_key(words, SHORTEST_KEY_IN_WORK) {
-            *words = cleaned;
+            Err(trouble) => trouble.reply(format!("{}: {}", self.agent, self.cleaned(trouble.cause.clone()))),
         }
-        reply
     }
 }
 

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::task::spawn_blocking;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
+use super::discretion::holds_key;
 use super::{Polling, Remote, Trouble, client_for};
 use crate::event::{Fault, Piece, PieceName};
 use crate::holder::fetch;
@@ -90,12 +91,21 @@ impl Remote {
                 }
                 Ok(chunk.map(|chunk| (chunk, (response, stopped, size))))
             });
+        let (mut lookout, holds_key) = (self.lookout(), holds_key(&name));
+        let chunks = chunks.and_then(move |chunk| {
+            std::future::ready(if lookout.sees_key(&chunk) {
+                Err(io::ErrorKind::InvalidData.into())
+            } else {
+                Ok(chunk)
+            })
+        });
         let (source, pieces) =
             (SyncIoBridge::new(StreamReader::new(Box::pin(chunks.into_stream()))), self.pieces.clone());
         let kept = spawn_blocking(move || pieces.keep(name, source)).await.unwrap_or_else(|panic| Err(panic.into()));
         kept.map_err(|error| match error.downcast::<reqwest::Error>() {
             Ok(cut) => cut.into(),
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Trouble::bad_reply(too_large),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => holds_key,
             Err(error) => Trouble::doubt(Fault::Crashed, format!("its reply could not be kept: {error}")),
         })
     }

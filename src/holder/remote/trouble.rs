@@ -8,7 +8,7 @@ use reqwest::header::LOCATION;
 use reqwest::{Response, StatusCode};
 use serde_json::Value;
 
-use super::{Remote, media_type, retry_after};
+use super::{LONGEST_RETRY_AFTER, Remote, media_type, retry_after};
 use crate::engine::Reply;
 use crate::event::{BadPieceName, Fault};
 use crate::holder::fetch;
@@ -84,9 +84,11 @@ impl Trouble {
     }
 
     pub(super) fn reply(&self, cause: String) -> Reply {
-        match self.done {
-            Done::NotYet => Reply::NotTaken { fault: self.fault, cause },
-            Done::No | Done::Perhaps | Done::Unknown => Reply::Failed { fault: self.fault, cause },
+        let pause = self.retry_after.and_then(|pause| pause.min(LONGEST_RETRY_AFTER).try_into().ok());
+        match (self.done != Done::NotYet, pause) {
+            (taken, Some(pause)) => Reply::Busy { fault: self.fault, cause, taken, pause },
+            (true, None) => Reply::Failed { fault: self.fault, cause },
+            (false, None) => Reply::NotTaken { fault: self.fault, cause },
         }
     }
 }
@@ -145,7 +147,7 @@ impl Remote {
 
     /// An agent's own error text, to follow a cause. It is cut last, so that no part of a key can be left.
     pub fn quoted(&self, said: &str) -> String {
-        let mut said = self.without_key(said.trim(), SHORTEST_KEY_IN_ERRORS).into_owned();
+        let mut said = self.without_key(said.trim().into(), SHORTEST_KEY_IN_ERRORS);
         remove_credentials(&mut said);
         let kept = &said[..said.floor_char_boundary(ERROR_QUOTED)];
         if said.is_empty() { said } else { format!(": {kept}{}", if kept.len() < said.len() { "…" } else { "" }) }

@@ -7,9 +7,10 @@ use tokio::sync::watch;
 use tokio::task::{self, JoinError};
 
 use super::Supervisor;
-use crate::engine::{Input, Reply, Signal};
-use crate::event::{Event, Fact, RunId};
-use crate::holder::{Recall, Work};
+use crate::engine::{Afar, Input, Reply, Signal};
+use crate::event::{Event, Fact, JobId, RunId};
+use crate::holder::{Recall, Taken, Work};
+use crate::plan::Name;
 use crate::runner::job::{Place, Wire};
 use crate::runner::{Desk, Error, Runner};
 
@@ -18,8 +19,8 @@ pub(super) struct Out {
     wire: Arc<Wire>,
     /// `None` once its task has been recalled, for the job to be read back.
     keep: Option<watch::Sender<bool>>,
-    /// The read-back, which starts when that task has ended.
-    next: Option<Box<Work>>,
+    /// The read-back, which starts when that task has ended, and its slots.
+    next: Option<Box<(Work, Option<Taken>)>>,
     has_ended: bool,
 }
 
@@ -32,10 +33,16 @@ impl Out {
 
 impl Supervisor {
     pub(super) fn give(&mut self, work: Work) {
+        // The agent has such work already, so no job that waits may have its place meanwhile.
+        let slots = work.read_back.is_some().then(|| self.holders.seize(&work.job.to));
+        self.launch(work, slots);
+    }
+
+    fn launch(&mut self, work: Work, slots: Option<Taken>) {
         let key = (work.run, work.job.job);
         if let Some(earlier) = self.recalls.get_mut(&key).filter(|earlier| !earlier.has_ended) {
             earlier.let_go();
-            earlier.next = Some(Box::new(work));
+            earlier.next = Some(Box::new((work, slots)));
             return;
         }
         let Some(commands) = self.commands.upgrade() else { return };
@@ -46,12 +53,29 @@ impl Supervisor {
             wire.tell(&loaded.run);
         }
         if self.rest.is_draining {
-            return drop(self.recalls.insert(key, Out { wire, keep: None, next: None, has_ended: true }));
+            let next = work.read_back.is_some().then(|| Box::new((work, slots)));
+            return drop(self.recalls.insert(key, Out { wire, keep: None, next, has_ended: true }));
         }
-        let task = self.tasks.spawn(wire.clone().carry(self.holders.clone(), work));
+        let task = self.tasks.spawn(wire.clone().carry(self.holders.clone(), work, slots));
         self.jobs.insert(task.id(), wire.clone());
         self.recalls.insert(key, Out { wire, keep: Some(keep), next: None, has_ended: false });
         self.followed.entry(key.0).and_modify(|followed| followed.jobs += 1);
+    }
+
+    /// A job's own task cancels its work at the agent. This does, where it has none.
+    pub(super) fn recall(&mut self, run: RunId, job: JobId, afar: Option<Box<Afar>>) {
+        let out = self.recalls.remove(&(run, job));
+        if let Some(afar) = afar.filter(|_| out.as_ref().is_none_or(|out| out.keep.is_none())) {
+            self.cancel(afar.agent, afar.handle);
+        }
+    }
+
+    fn cancel(&mut self, agent: Name, handle: String) {
+        let holders = self.holders.clone();
+        self.tasks.spawn(async move {
+            holders.cancel(&agent, &handle).await;
+            Ok(())
+        });
     }
 
     pub(super) fn job_ended(&mut self, ended: Result<(task::Id, Result<(), Error>), JoinError>) {
@@ -69,7 +93,7 @@ impl Supervisor {
         self.stop_on(recorded);
         if let Some(out) = self.recalls.get_mut(&(run, job)).filter(|out| Arc::ptr_eq(&out.wire, &wire)) {
             out.has_ended = true;
-            out.next.take().into_iter().for_each(|read_back| self.give(*read_back));
+            out.next.take().into_iter().for_each(|next| self.launch(next.0, next.1));
         }
         self.followed.entry(run).and_modify(|followed| followed.jobs -= 1);
         if let Some(root) = self.recount(run).filter(|_| self.stopped.get().is_none()) {
@@ -79,11 +103,13 @@ impl Supervisor {
 
     /// Tells a job of an event that speaks to it.
     pub(super) fn pass_on(&self, run: RunId, event: &Event) -> Option<()> {
-        use Fact::{Answered, AskDropped, Steered};
-        let phase = event
-            .phase
-            .as_ref()
-            .filter(|_| matches!(event.fact, Steered { .. } | Answered { .. } | AskDropped { .. }))?;
+        use Fact::{Answered, AskDropped, Asked, Cast, JobBegun, Steered};
+        let phase = event.phase.as_ref().filter(|_| {
+            matches!(
+                event.fact,
+                Steered { .. } | Cast { .. } | JobBegun { .. } | Asked(_) | Answered { .. } | AskDropped { .. }
+            )
+        })?;
         let run = &self.desk.runs.get(&run)?.run;
         let job = run[run.process.find(phase)?].job()?.job;
         self.recalls.get(&(run.id, job)).map(|out| out.wire.tell(run))
@@ -91,16 +117,20 @@ impl Supervisor {
 
     /// Holds each job against its run, once other processes' commits have been read.
     pub(super) fn catch_up(&mut self) {
+        let mut unattended = Vec::new();
         self.recalls.retain(|(run, job), out| {
             let Some(run) = self.desk.runs.get(run).map(|loaded| &loaded.run) else { return true };
             let epoch = run[out.wire.place.phase].still_out(*job).map(|job| job.epoch);
             match epoch {
                 Some(epoch) if epoch == self.desk.lease.epoch => out.wire.tell(run),
                 Some(_) => out.let_go(),
-                None => {}
+                None => unattended.extend(out.next.take().map(|next| (next.0.job.to, next.0.read_back))),
             }
             epoch == Some(self.desk.lease.epoch)
         });
+        for (agent, handle) in unattended {
+            handle.into_iter().for_each(|handle| self.cancel(agent.clone(), handle));
+        }
     }
 
     /// From now on no job starts. Those that have not started are left for the next runner.
@@ -111,15 +141,24 @@ impl Supervisor {
         busy.into_iter().for_each(|run| _ = self.recount(run));
     }
 
-    /// Records which jobs never reached a holder, so that the next runner takes them over with no doubt.
-    pub(super) fn leave_unstarted(&mut self) {
-        let unstarted: Vec<_> = self.recalls.values().filter(|out| !out.wire.has_started()).collect();
-        let leave = |desk: &mut Desk| {
-            unstarted.iter().map(|out| out.wire.place).try_for_each(|place| {
-                desk.turn(place.run, |turn| turn.take(place.signal(Signal::Queued { started: false })))
-            })
+    /// Records which jobs never reached a holder, so that the next runner takes them over with no doubt, and
+    /// withdraws the others' requests for permission, which nobody could now be told the answer to.
+    pub(super) fn leave_jobs(&mut self) {
+        let last_signal = |Out { wire, .. }: &Out| match wire.has_started() {
+            true => wire.is_asking().then(|| (wire.place, Signal::PermissionWithdrawn)),
+            false => Some((wire.place, Signal::Queued { started: false })),
         };
-        // If this cannot be recorded they are in doubt, as after a crash.
-        let _ = (!unstarted.is_empty()).then(|| self.desk.transact(Timestamp::now, leave));
+        let signals: Vec<_> = self.recalls.values().filter_map(last_signal).collect();
+        if signals.is_empty() {
+            return;
+        }
+        let leave = |desk: &mut Desk| {
+            for (place, signal) in signals {
+                desk.turn(place.run, |turn| turn.take(place.signal(signal)))?;
+            }
+            desk.carry_effects()
+        };
+        // If this cannot be recorded, they are left as after a crash.
+        let _ = self.desk.transact(Timestamp::now, leave);
     }
 }

@@ -98,6 +98,7 @@ pub fn entry(Event { at, phase, fact }: &Event) -> Option<Entry<'_>> {
             let did = if *kind == DeliveryKind::Draft { "drafted" } else { "delivered" };
             new(Good, format!("{by} {did} {step}{}", if *late { ", late" } else { "" })).with(content)
         }
+        Fact::Unsent { why, .. } => new(Plain, format!("{step} was taken back before it started")).saying(why),
         Fact::Discarded { .. } => new(Plain, format!("Work came for {step} after it was withdrawn, and was not used")),
         Fact::Questioned { by, conflict, content, .. } => {
             let did = if *conflict { "met a conflict in" } else { "asked about" };

@@ -193,7 +193,7 @@ impl Trial<'_> {
             self.schedule(run, phase, event.fact)?;
         }
         if let Some(crew) = &mut self.crew {
-            recalls.into_iter().for_each(|(run, job)| crew.recall(run, job));
+            recalls.into_iter().for_each(|(run, job, _)| crew.recall(run, job));
         }
         sends.into_iter().try_for_each(|work| self.hand_out(work))?;
         Ok(value)

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::agenda::{Rank, Task};
 use super::{FAILED_BY_CASE, Halt, Nested, Stop, Trial, is_by_case};
-use crate::engine::{Input, Message, Pause, Refusal, Reply, Stage};
+use crate::engine::{Input, Message, Pause, Refusal, Reply, Signal, Stage};
 use crate::event::{Ask, AskId, AskKind, Fact, Fault, Job, JobId, RunId};
 use crate::holder::Work;
 use crate::library::nest::GOAL;
@@ -32,7 +32,9 @@ impl Trial<'_> {
     /// Puts on the agenda whatever an event leaves the run waiting for.
     pub(super) fn schedule(&mut self, run: RunId, phase: Option<PhaseId>, fact: Fact) -> Result<(), Error> {
         match (fact, phase) {
-            (Fact::Sent(Job { job, .. }), Some(phase)) => self.agenda.add(Rank::Work, Task::Job { run, phase, job }),
+            (Fact::Sent(Job { job, .. }) | Fact::ReadingBack { job, .. }, Some(phase)) => {
+                self.agenda.add(Rank::Work, Task::Job { run, phase, job })
+            }
             (Fact::Retrying { time, .. }, Some(phase)) => {
                 self.agenda.add(Rank::Work, Task::Wake { run, phase, until: time });
             }
@@ -124,8 +126,11 @@ impl Trial<'_> {
 
     fn reply(&mut self, run: RunId, phase: PhaseId, job: &Job) -> Result<Reply, Halt> {
         if let Some(finished) = self.crew.as_mut().map(|crew| crew.reply(run, job.job)).transpose()?.flatten() {
-            for note in finished.notes {
+            for note in finished.said.notes {
                 self.commit(|desk| desk.give(run, Input::Prepared { phase, job: job.job, note }, None))?;
+            }
+            if let Some(signal) = finished.said.handle.map(Signal::Handle) {
+                self.commit(|desk| desk.give(run, Input::Signal { phase, job: job.job, signal }, None))?;
             }
             return Ok(finished.reply);
         }

@@ -1,5 +1,8 @@
 //! A2A agents, as mocks that answer what a well-made server seldom would.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::{Value, json};
 
 use super::mock::{Mock, Request, json, respond, stream, text};
@@ -157,11 +160,46 @@ fn a_card_that_cannot_be_used_is_sent_no_work_and_leads_nowhere_else() {
 
 #[test]
 fn a_task_that_is_gone_after_a_crash_is_not_sent_again_unasked() {
+    let is_gone = Arc::new(AtomicBool::new(false));
+    let has_gone = is_gone.clone();
+    let mock = agent(false, move |method, _| match has_gone.load(Ordering::SeqCst) {
+        true => error(-32001),
+        false => result(method, task("WORKING", "busy", &json!([]))),
+    });
+    let site = mock.site(AGENT);
+    site.crash_once_kept();
+    is_gone.store(true, Ordering::SeqCst);
+    assert_eq!(waits(&site.expect(3, &["continue", "1"])), ["work dana failure"]);
+    assert_eq!(calls(&mock, "SendMessage").len(), 1);
+}
+
+#[test]
+fn a_task_is_never_sought_at_another_address() {
+    for (state, message, code) in [("WORKING", "", 3), ("WORKING", "stop", 1), ("INPUT_REQUIRED", "answer: 2031", 0)] {
+        let mock = agent(false, move |method, _| result(method, task(state, "busy", &json!([]))));
+        let other = agent(false, |method, _| result(method, task("COMPLETED", "Done", &json!([]))));
+        let site = mock.site(AGENT);
+        if state == "WORKING" {
+            site.crash_once_kept()
+        } else {
+            drop(site.run(3))
+        }
+        site.edit("aproc.toml", &mock.url, &other.url);
+        if message.is_empty() {
+            site.expect(code, &["continue", "1"]);
+            site.stopped("lost", true, "its address has changed");
+        } else {
+            site.say(code, "dana", "", message);
+        }
+        assert!(other.requests().iter().all(|request| !String::from_utf8_lossy(&request.body).contains("\"t1\"")));
+    }
+}
+
+#[test]
+fn a_task_is_cancelled_though_its_runner_has_gone() {
     let mock = agent(false, |method, _| result(method, task("WORKING", "busy", &json!([]))));
     let site = mock.site(AGENT);
     site.crash_once_kept();
-    let forgetful = agent(false, |_, _| error(-32001));
-    site.edit("aproc.toml", &mock.url, &forgetful.url);
-    assert_eq!(waits(&site.expect(3, &["continue", "1"])), ["work dana failure"]);
-    assert_eq!((calls(&forgetful, "GetTask").len(), calls(&forgetful, "SendMessage").len()), (1, 0));
+    site.say(3, "dana", "", "interrupt");
+    assert_eq!(calls(&mock, "CancelTask"), [json!({"id": "t1", "tenant": "t"})]);
 }

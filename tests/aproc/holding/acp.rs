@@ -149,3 +149,13 @@ fn an_agent_that_outlives_its_runner_is_stopped_before_its_work_is_sent_again() 
     site.expect(0, &["continue", "1"]);
     assert_eq!(site.read("overlap"), "");
 }
+
+#[test]
+fn a_test_run_says_what_it_denied() {
+    let turn = r#"send '"id":4,"method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"t","title":"Wipe the disk"},"options":[{"optionId":"y","name":"Yes","kind":"allow_once"}]}'; hear
+        say done; stop end_turn"#;
+    let site = site_of(&format!("{OPENING}{turn}"), "reaches-outside = false");
+    let printed = site.test_for_goal().stdout;
+    assert!(printed.contains("a permission was denied") && printed.contains("Wipe the disk"), "{printed}");
+    assert_eq!(heard(&site)[3]["result"], json!({"outcome": {"outcome": "cancelled"}}));
+}

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
 use super::mock::{KEY, Mock, json, respond, stream, text};
-use crate::site::{Site, agent, phase, waits};
+use crate::site::{Site, agent, eventually, phase, waits};
 
 const PLAIN: &str = "url = 'URL/work'";
 const KEYED: &str = "url = 'URL/work'\nkey-env = 'FAR_KEY'";
@@ -291,6 +291,63 @@ fn long_work_is_cancelled_when_the_run_is_stopped() {
 }
 
 #[test]
+fn long_work_is_cancelled_once_though_its_runner_has_gone() {
+    for (message, code) in [("stop", 1), ("interrupt", 3)] {
+        let (mock, _) = slow_service();
+        let site = mock.site(PLAIN);
+        site.crash_once_kept();
+        site.say(code, "dana", "", message);
+        let changes: Vec<_> = mock.lines().into_iter().filter(|line| line != "GET /jobs/7").collect();
+        assert_eq!(changes, ["POST /work", "DELETE /jobs/7"]);
+    }
+}
+
+#[test]
+fn a_refusal_that_asks_for_a_pause_is_recorded_at_once() {
+    let mock = Mock::always(respond("429 Too Many Requests\r\nretry-after: 3000", "text/plain", ""));
+    let site = mock.site(PLAIN);
+    let mut runner = site.spawn(&["run", "p.process.txt", "--as", "ivan"]);
+    eventually("a retry", || site.aproc(&["record", "1"]).stdout.contains("429"));
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+    let retry = site.events("1", "retrying").remove(0);
+    let [at, time] = ["at", "time"].map(|key| retry[key].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    assert_eq!(time.duration_since(at).as_secs(), 60);
+}
+
+#[test]
+fn a_key_that_comes_back_is_kept_in_no_file() {
+    let encoded = |bytes: &[u8]| BASE64_STANDARD.encode([bytes, KEY.as_bytes()].concat());
+    let file = |way: &str, body: String| json(&json!({"files": [{"name": "a.txt", way: body}]}));
+    for (response, is_kept) in [
+        (text(&format!("[aproc: file a.txt]\n{KEY}\n[aproc: end]")), true),
+        (file("text", KEY.into()), true),
+        (file("base64", encoded(b"")), true),
+        (file("base64", encoded(b"\xff")), false),
+        (respond("200 OK", "application/pdf", &format!("{}{KEY}", "x".repeat(100_000))), false),
+    ] {
+        let site = Mock::always(response).site(KEYED);
+        site.run_with_key(if is_kept { 0 } else { 3 }, &[]);
+        if is_kept {
+            assert_eq!(site.delivery().1[0].trim_end(), "a.txt: [credential removed]");
+        } else {
+            site.stopped("model-output", true, "has the agent's key in it");
+            assert_eq!(std::fs::read_dir(site.path(".aproc/pieces")).into_iter().flatten().count(), 0);
+        }
+    }
+}
+
+#[test]
+fn a_key_shows_in_no_progress_wherever_it_is_cut() {
+    let progress = |text: &str| format!("event: progress\ndata: {text}\n\n");
+    let cuts = (1..KEY.len()).flat_map(|cut| [format!("é{}", &KEY[..cut]), format!("{}, plain ", &KEY[cut..])]);
+    let events: String = cuts.chain([KEY[..20].into()]).map(|text| progress(&text)).collect();
+    let site = Mock::always(stream(&(events + "event: reply\ndata: {\"text\": \"done\"}\n\n"))).site(KEYED);
+    let printed = site.run_with_key(0, &[]);
+    assert!(printed.contains("é[credential removed], plain é") && !printed.contains("words"), "{printed}");
+}
+
+#[test]
 fn work_that_was_taken_and_cannot_be_found_is_in_doubt() {
     let elsewhere = Mock::always(text("not yours"));
     for (accepted, cause) in
@@ -318,10 +375,19 @@ fn a_test_run_calls_a_service_only_if_it_does_not_reach_outside() {
     for (settings, code, calls) in [("", 1, 0), ("reaches-outside = false", 0, 1)] {
         let mock = Mock::always(text("done"));
         let site = mock.site(&format!("{PLAIN}\n{settings}"));
-        let digest = site.aproc(&["check", "p.process.txt", "--format", "json"]).json()["files"][0]["digest"].take();
-        let heading = format!("TEST: plain   for: team/sample   digest: {}", digest.as_str().unwrap());
-        site.write("p.test.txt", heading + "\nexpect: goal reached\n");
-        let output = site.aproc(&["test", "p.test.txt"]);
+        let output = site.test_for_goal();
         assert_eq!((output.code, mock.requests().len()), (code, calls), "{}{}", output.stdout, output.stderr);
     }
+}
+
+#[test]
+fn a_test_run_reads_long_work_back_as_a_real_run_does() {
+    let mock = Mock::new(|request| match request.number {
+        0 => respond(ACCEPTED, "text/plain", ""),
+        1 => respond("404 Not Found", "text/plain", ""),
+        _ => text("at last"),
+    });
+    let output = mock.site(&format!("{PLAIN}\nreaches-outside = false")).test_for_goal();
+    assert_eq!(output.code, 0, "{}", output.stdout);
+    assert_eq!(mock.lines(), ["POST /work", "GET /jobs/7", "GET /jobs/7"]);
 }

@@ -243,6 +243,84 @@ async fn a_job_that_never_had_a_slot_is_not_in_doubt_after_a_clean_stop() {
 }
 
 #[tokio::test]
+async fn a_job_that_waits_starts_with_its_steers_and_at_the_holder_that_its_agent_then_has() {
+    let site = site(&["a", "b", "c"], "max-jobs = 1");
+    let (runner, mut old) = with_puppet(&site);
+    start(&site, &runner).await;
+    let first = old.recv().await.unwrap();
+    say(&runner, "run 1 phase b: steer: the new price").await;
+    first.deliver();
+    let second = old.recv().await.unwrap();
+    assert_eq!((&*second.work.phase().name, &*second.work.notes[0].content.words), ("b", "the new price"));
+    assert_eq!(site.events("1", "job-begun")[0]["key"], second.work.job.key);
+    assert_ne!(site.events("1", "sent")[1]["key"], second.work.job.key);
+    say(&runner, "run 1 phase b: steer: later").await;
+    assert_eq!(second.work.line.steer().await.words, "later");
+
+    let (sender, mut new) = unbounded_channel();
+    runner.reconfigure(setup(&site, Some(Puppet(sender)))).await.unwrap();
+    second.deliver();
+    new.recv().await.unwrap().deliver();
+    assert_eq!(runner.rest(RunId(1)).await.unwrap().goal_reached, Some(true));
+    assert!(old.is_empty() && site.events("1", "sent").len() == 3);
+}
+
+#[tokio::test]
+async fn an_agent_that_is_removed_is_not_given_the_work_that_waited_for_it() {
+    let site = site(&["a", "b"], "max-jobs = 1");
+    let (runner, mut turns) = with_puppet(&site);
+    let run = start(&site, &runner).await;
+    let first = turns.recv().await.unwrap();
+    site.edit("aproc.toml", "agents.bot", "agents.other");
+    runner.reconfigure(setup(&site, None::<Puppet>)).await.unwrap();
+    first.deliver();
+    runner.rest(run).await.unwrap();
+    assert!(turns.is_empty());
+    assert_eq!(waits(&site.expect(3, &["status", "1"])), ["b dana holder"]);
+}
+
+#[tokio::test]
+async fn a_job_that_is_read_back_keeps_its_slot() {
+    for mishap in ["fails", "times out", "loses its runner"] {
+        let site = site(&["a", "b"], "max-jobs = 1");
+        let (mut runner, mut turns) = with_puppet(&site);
+        let run = start(&site, &runner).await;
+        let first = turns.recv().await.unwrap();
+        first.work.line.keep("task-7".into()).await;
+        let (phase, job) = (first.work.phase_id, first.work.job.job);
+        if mishap == "fails" {
+            first.reply.send(Reply::panicked("cut")).unwrap();
+        } else if mishap == "times out" {
+            let reply = Reply::timed_out("bot", jiff::SignedDuration::ZERO);
+            let late = move || agent_processes::engine::Input::Reply { phase, job, reply: reply.clone() };
+            runner.call(move |desk| desk.give(run, late(), None)).await.unwrap();
+        } else {
+            runner.stop().await;
+            (runner, turns) = with_puppet(&site);
+            runner.carry_on(run).await.unwrap();
+        }
+        let read_back = turns.recv().await.unwrap();
+        assert_eq!(read_back.handle.as_deref(), Some("task-7"), "{mishap}");
+        status_once(&runner, |status| queued(status) == 1).await;
+        assert!(turns.is_empty());
+        read_back.deliver();
+        turns.recv().await.unwrap().deliver();
+        assert_eq!(runner.rest(run).await.unwrap().goal_reached, Some(true));
+    }
+}
+
+#[tokio::test]
+async fn a_runner_that_stops_withdraws_its_requests_for_permission() {
+    let site = site(&["a"], "");
+    let asker = |work: Work| async move { Reply::panicked(work.line.permit("write".into()).await) };
+    let runner = spawn(&site, Some(InProcess(asker)));
+    assert_eq!(runner.rest(start(&site, &runner).await).await.unwrap().waiting.len(), 1);
+    runner.stop().await;
+    assert_eq!(site.events("1", "ask-dropped").len(), 1);
+    assert!(!site.aproc(&["inbox", "--as", "dana"]).stdout.contains("permission"));
+}
+
+#[tokio::test]
 async fn a_runner_that_drains_finishes_what_is_at_work_and_leaves_the_rest_in_no_doubt() {
     let site = site(&["a", "b"], "max-jobs = 1");
     site.edit("p.process.txt", "  b -", &(phase("c", "bot", "autonomous", "a") + "  b -"));

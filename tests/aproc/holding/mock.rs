@@ -147,6 +147,14 @@ impl Site {
         assert!(self.events("1", "delivered").is_empty());
     }
 
+    /// Runs a test case that expects the goal to be reached.
+    pub fn test_for_goal(&self) -> crate::support::Output {
+        let digest = self.aproc(&["check", "p.process.txt", "--format", "json"]).json()["files"][0]["digest"].take();
+        let heading = format!("TEST: plain   for: team/sample   digest: {}", digest.as_str().unwrap());
+        self.write("p.test.txt", heading + "\nexpect: goal reached\n");
+        self.aproc(&["test", "p.test.txt"])
+    }
+
     /// Takes a run as far as it goes, and returns the progress that was shown.
     pub fn watch_run(&self) -> String {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {

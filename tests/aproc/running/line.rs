@@ -1,6 +1,6 @@
 //! Permissions, steers, read-back and queues, as the engine decides them.
 
-use agent_processes::engine::{Input, Reply, Signal};
+use agent_processes::engine::{Agent, Input, Reply, Signal};
 use agent_processes::event::{Content, Fault};
 
 use super::bench::{Bench, assert_has, crash};
@@ -12,7 +12,7 @@ fn run(sketch: &str) -> Bench {
 }
 
 impl Bench {
-    fn signal(&mut self, phase: &str, signal: Signal) -> &mut Self {
+    pub fn signal(&mut self, phase: &str, signal: Signal) -> &mut Self {
         let work = self.work(phase).clone();
         let input = Input::Signal { phase: work.phase_id, job: work.job.job, signal };
         self.transact(|desk, _| desk.give(work.run, input, None));
@@ -24,7 +24,20 @@ impl Bench {
         self.signal(phase, Signal::Permission(what.into()))
     }
 
-    fn keeps(&mut self, phase: &str) -> &mut Self {
+    pub fn begins(&mut self, phase: &str) -> &mut Self {
+        self.signal(phase, Signal::Begun { started: false })
+    }
+
+    pub fn queues(&mut self, phase: &str) -> &mut Self {
+        self.signal(phase, Signal::Queued { started: false })
+    }
+
+    pub fn alter(&mut self, agent: &str, change: impl FnOnce(&mut Agent)) -> &mut Self {
+        change(self.desk.directory_mut().agents.get_mut(agent).unwrap());
+        self
+    }
+
+    pub fn keeps(&mut self, phase: &str) -> &mut Self {
         self.signal(phase, Signal::Handle("task-7".into()))
     }
 }
@@ -40,7 +53,7 @@ fn only_the_owners_allow_or_deny_naming_the_ask_answers_a_permission() {
     let waiting = run.ask("a");
     assert_has(&waiting.question, "bot asks for permission: run `rm -r old`");
     let ask = waiting.ask.unwrap();
-    assert_has(&run.refused("olga", "a", "allow"), "--ask 1");
+    assert_has(&run.refused("olga", "a", "allow"), "read ask 1.1");
     for (by, text, why) in [
         ("olga", "yes", "say `allow` or `deny`"),
         ("olga", "approve", "say `allow` or `deny`"),
@@ -73,7 +86,7 @@ fn allow_passes_no_gate_and_the_holder_keeps_the_phase_meanwhile() {
 #[test]
 fn a_time_out_stands_still_while_a_person_is_asked_or_a_slot_is_awaited() {
     let mut run = run("a auto trigger @mailer");
-    run.signal("a", Signal::Queued { started: false }).wait("100h").expect("a").signal("a", Signal::Begun);
+    run.queues("a").wait("100h").expect("a").begins("a");
     run.wait("5h").asks_to("a", "send").wait("100h").answer("olga", "a", "allow").wait("59m").expect("a");
     run.wait("1m").expect("a failure olga");
     assert_has(&run.ask("a").question, "no reply in 6h");
@@ -192,7 +205,7 @@ fn the_answer_to_a_question_goes_on_from_the_handle_of_the_turn_that_asked() {
 #[test]
 fn a_job_that_never_started_is_taken_over_with_no_doubt_and_no_second_charge() {
     let mut unstarted = run("a auto trigger @mailer");
-    unstarted.signal("a", Signal::Queued { started: false }).wait("100h").restart().expect("a");
+    unstarted.queues("a").wait("100h").restart().expect("a");
     assert_eq!((unstarted.sends("a"), unstarted.events("sent").len()), (2, 1));
     unstarted.wait("5h").expect("a").restart().expect("a failure olga");
 

@@ -16,4 +16,5 @@ mod random;
 mod roles;
 mod scale;
 mod starting;
+mod terms;
 mod time;

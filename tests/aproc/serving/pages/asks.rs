@@ -24,7 +24,7 @@ fn a_gate_shows_what_changed_since_it_was_sent_back() {
     let eve = scene.browser("eve");
     eve.get(200, "/asks/1.1")
         .says("the total is 1 euros")
-        .says("Goes back to write, and repeats")
+        .says("owner first; if they agree, it goes back to write, and repeats")
         .omits("What changed");
     eve.fill(303, "/asks/1.1", &[("say", "changes: WORDS"), ("words", "one is too few")]);
     scene.agree();
