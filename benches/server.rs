@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use reqwest::header::SET_COOKIE;
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use workload::{W, document, workload_w};
 
@@ -43,12 +44,15 @@ impl Served {
     }
 }
 
+async fn hold(listener: TcpListener) {
+    axum::serve(listener, axum::Router::new().fallback(async |_: axum::body::Bytes| "done")).await.unwrap();
+}
+
 /// A workspace whose one agent answers at once, from this process. Returns it with a token of its owner.
 async fn workspace(text: &str) -> (tempfile::TempDir, String) {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let config = format!("[people.dana]\n[agents.idle]\nurl = 'http://{}/'\n", listener.local_addr().unwrap());
-    let holder = axum::Router::new().fallback(async |_: axum::body::Bytes| "done");
-    tokio::spawn(async { axum::serve(listener, holder).await });
+    tokio::spawn(hold(listener));
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("aproc.toml"), config).unwrap();
     std::fs::write(folder.path().join("bench.process.txt"), text).unwrap();
@@ -149,6 +153,10 @@ async fn waiting(runs: usize) {
 async fn main() {
     let chosen = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let wants = |part: &str| chosen.as_ref().is_none_or(|chosen| chosen == part);
+    // The holder alone, for a client that is shared with a peer.
+    if let Some(port) = chosen.as_ref().and_then(|chosen| chosen.strip_prefix("holder:")) {
+        hold(TcpListener::bind(format!("127.0.0.1:{port}")).await.unwrap()).await;
+    }
     if wants("one") {
         w(1, Duration::from_secs(3), 10_000).await;
     }

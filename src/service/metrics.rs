@@ -86,9 +86,8 @@ impl Service {
         &self.0.metrics
     }
 
-    /// In the OpenMetrics text format.
-    pub async fn metrics_text(&self, caller: &Caller) -> Result<String, Error> {
-        caller.require_overseer()?;
+    /// In the OpenMetrics text format. Any caller will do, so that a scraper needs no token that reads runs.
+    pub async fn metrics_text(&self, _: &Caller) -> Result<String, Error> {
         let runs = Labelled::<Gauge, 1>::default();
         for (standing, count) in self.read(|desk| Ok(desk.store().count_runs()?)).await? {
             runs.get_or_create(&[("standing", spelling(&standing))]).set(count);

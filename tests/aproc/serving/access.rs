@@ -187,7 +187,7 @@ fn an_admin_says_who_may_start_what_and_who_may_be_charged() {
 
     let entries = &sam.get(200, "/v1/access-log?limit=1")["entries"];
     assert_eq!((&entries[0]["event"], &entries[0]["by"]["name"]), (&json!("rights-set"), &json!("sam")));
-    for path in ["/v1/people", "/v1/access-log", "/metrics"] {
+    for path in ["/v1/people", "/v1/access-log"] {
         ivan.get(403, path);
     }
 }

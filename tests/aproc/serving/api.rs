@@ -6,7 +6,7 @@ use reqwest::Method;
 use reqwest::blocking::multipart::{Form, Part};
 use serde_json::{Value, json};
 
-use super::server::{Api, Server, admin, expect};
+use super::server::{Api, Server, expect};
 use crate::site::{Site, WORKER, agent, eventually, phase, waits};
 use crate::support::document;
 
@@ -238,7 +238,6 @@ fn a_refused_trigger_has_a_record_and_an_edited_document_is_run_at_once() {
 fn metrics_and_logs_count_what_happened_and_hold_no_words() {
     let site = supervised();
     let server = Server::start(&site);
-    admin(&site, &["role", "eve", "admin"]);
     let dana = server.api(&site, "dana");
     dana.post(201, "/v1/runs?wait=60", json!({ "process": "team/sample", "words": "private words" }));
     dana.answer(200, "1.1", "yes: private words");
