@@ -26,6 +26,8 @@ pub mod event;
 #[cfg(feature = "runner")]
 pub mod holder;
 #[cfg(feature = "runner")]
+mod lock;
+#[cfg(feature = "runner")]
 pub mod record;
 #[cfg(feature = "runner")]
 pub mod runner;

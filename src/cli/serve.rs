@@ -66,7 +66,17 @@ pub fn run(args: Args) -> Result<Exit, Failure> {
     // The usual soft limit of 1,024 is soon reached by connections and jobs together.
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.map(|most| most.min(65_536)), ..files });
+    return_memory_soon();
     tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(serve(args, workspace))
+}
+
+/// Much that one thread allocates is freed by another. By default a busy server keeps a fifth of its memory unused.
+fn return_memory_soon() {
+    use mimalloc::{option_set, sys};
+    option_set(sys::mi_option_purge_delay, 25);
+    option_set(sys::mi_option_arena_purge_mult, 1);
+    option_set(sys::mi_option_page_full_retain, 0);
+    option_set(sys::mi_option_generic_collect, 500);
 }
 
 async fn serve(args: Args, workspace: Workspace) -> Result<Exit, Failure> {

@@ -1,10 +1,11 @@
 //! The bounds on how many jobs are going at once: each agent's own, and the runner's.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::lock::locked;
 use crate::plan::Name;
 use crate::workspace::Workspace;
 
@@ -98,7 +99,7 @@ impl Bound {
     }
 
     fn size(&self) -> MutexGuard<'_, Size> {
-        self.size.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.size)
     }
 }
 

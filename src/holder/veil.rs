@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Exchange;
+use crate::lock::locked;
 
 pub const REMOVED: &str = "[credential removed]";
 
@@ -19,7 +20,7 @@ impl Veil {
     }
 
     pub fn progress(&self, more: &str) {
-        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = locked(&self.held);
         let mut text = (std::mem::take(&mut *held) + more).replace(&self.key, REMOVED);
         let opens_key = |&at: &usize| text.get(at..).is_some_and(|end| self.key.starts_with(end));
         let settled = (text.len().saturating_sub(self.key.len())..text.len()).find(opens_key);

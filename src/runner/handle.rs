@@ -72,10 +72,23 @@ impl<F: FnMut(&mut Desk) -> Result<T, Error> + Send, T: Send> Request for Call<F
 impl Runner {
     /// Starts the supervisor on the current tokio runtime. It commits on that runtime's thread.
     pub fn spawn(desk: Desk, holders: Holders, observer: Option<Observer>) -> Self {
+        let (runner, supervising) = Self::new(desk, holders, observer);
+        tokio::spawn(supervising);
+        runner
+    }
+
+    /// Starts it on a thread of its own, so that no job or request on the current runtime waits for the disk.
+    pub fn spawn_apart(desk: Desk, holders: Holders, observer: Option<Observer>) -> std::io::Result<Self> {
+        let ((runner, supervising), runtime) = (Self::new(desk, holders, observer), tokio::runtime::Handle::current());
+        std::thread::Builder::new().name("commits".into()).spawn(move || runtime.block_on(supervising))?;
+        Ok(runner)
+    }
+
+    fn new(desk: Desk, holders: Holders, observer: Option<Observer>) -> (Self, impl Future<Output = ()>) {
         let (commands, inbox) = mpsc::unbounded_channel();
         let runner = Self { commands, stopped: Arc::default(), progress: ProgressHub::default() };
-        tokio::spawn(Supervisor::new(desk, holders, observer, &runner).run(inbox));
-        runner
+        let supervisor = Supervisor::new(desk, holders, observer, &runner);
+        (runner, supervisor.run(inbox))
     }
 
     /// What this runner's holders say while they work.
@@ -167,17 +180,5 @@ impl Runner {
     /// Stops every holder. Their jobs are recovered when their runs are next carried on.
     pub async fn stop(&self) {
         let _ = self.ask(Command::Stop).await;
-    }
-}
-
-impl Runner {
-    /// Starts the supervisor on a thread of its own, so that no job or request on the current runtime waits for the disk.
-    pub fn spawn_apart(desk: Desk, holders: Holders, observer: Option<Observer>) -> std::io::Result<Self> {
-        let (commands, inbox) = mpsc::unbounded_channel();
-        let runner = Self { commands, stopped: Arc::default(), progress: ProgressHub::default() };
-        let (supervisor, runtime) =
-            (Supervisor::new(desk, holders, observer, &runner), tokio::runtime::Handle::current());
-        std::thread::Builder::new().name("commits".into()).spawn(move || runtime.block_on(supervisor.run(inbox)))?;
-        Ok(runner)
     }
 }

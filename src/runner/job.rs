@@ -1,7 +1,7 @@
 //! One job in a runner: the task that carries it, and the runner's end of its line.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 
@@ -9,6 +9,7 @@ use super::{Desk, Error, Progress, Runner};
 use crate::engine::{Input, Reply, Run, Signal};
 use crate::event::{AskId, Content, JobId, RunId};
 use crate::holder::{Awaited, Exchange, Holders, Line, Recall, Taken, Work};
+use crate::lock::locked;
 use crate::message::Sieve;
 use crate::plan::{Name, PhaseId};
 
@@ -247,8 +248,4 @@ impl Drop for Unanswered<'_> {
             runner.post(move |desk| desk.give(place.run, place.signal(Signal::PermissionWithdrawn), None));
         }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,12 +1,13 @@
 //! What holders say while they work. It lives in this process's memory, and only while the job does.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
 use crate::event::{JobId, RunId};
+use crate::lock::locked;
 use crate::plan::Name;
 
 /// The most bytes that are kept for a job, or sent at once.
@@ -59,7 +60,7 @@ impl ProgressHub {
     }
 
     fn tails(&self) -> MutexGuard<'_, BTreeMap<(RunId, JobId), Progress>> {
-        self.tails.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.tails)
     }
 }
 

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Caller, Error, Service, locked};
+use super::{Caller, Error, Service};
+use crate::lock::locked;
 use crate::plan::Name;
 
 /// Each refusal is written to a record for good.

@@ -19,7 +19,7 @@ mod rights;
 mod site;
 mod watch;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::Semaphore;
 use tokio::sync::watch::Sender as Mark;
@@ -38,6 +38,7 @@ pub use rights::{Grants, Rights, RightsChange, Role};
 pub use site::Site;
 pub use watch::Watch;
 
+use crate::lock::locked;
 use crate::runner::{self, Desk, Observer, Runner};
 use crate::store::{Pieces, Store};
 use crate::workspace::Workspace;
@@ -62,10 +63,6 @@ struct Shared {
     closing: Mark<bool>,
     limits: limits::Limits,
     metrics: Arc<Metrics>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Service {

@@ -9,11 +9,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::task::spawn_blocking;
 
-use super::{Error, Service, locked};
+use super::{Error, Service};
 use crate::digest::Digest;
 use crate::engine::Holder;
 use crate::files;
 use crate::holder::Holders;
+use crate::lock::locked;
 use crate::plan::Name;
 use crate::runner::Setup;
 use crate::settings::CONFIG;

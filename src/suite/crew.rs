@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -14,6 +14,7 @@ use super::Error;
 use crate::engine::Reply;
 use crate::event::{Content, JobId, RunId};
 use crate::holder::{Awaited, Exchange, Holders, Line, Recall, Work};
+use crate::lock::locked;
 use crate::money::Money;
 use crate::plan::Name;
 use crate::workspace::Workspace;
@@ -62,7 +63,7 @@ struct Listener(Mutex<Said>);
 
 impl Listener {
     fn said(&self) -> MutexGuard<'_, Said> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

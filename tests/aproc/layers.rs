@@ -19,7 +19,8 @@ const PURE: [&str; 15] = [
     "engine",
     "record",
 ];
-const IMPURE: [&str; 14] = [
+const IMPURE: [&str; 15] = [
+    "lock",
     "files",
     "settings",
     "lsp",

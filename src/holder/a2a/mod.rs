@@ -5,7 +5,7 @@ mod card;
 mod job;
 mod parts;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use calls::Peer;
 use card::Card;
@@ -14,6 +14,7 @@ use job::{Handle, Job};
 use super::remote::{LAST_CALL, Polling, Remote, Trouble};
 use super::{Awaited, Holder, Recall, Turn, Work, recalled};
 use crate::engine::Reply;
+use crate::lock::locked;
 
 pub struct A2a {
     remote: Remote,
@@ -50,7 +51,7 @@ impl A2a {
     }
 
     fn known_card(&self) -> MutexGuard<'_, Option<Arc<Card>>> {
-        self.card.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.card)
     }
 
     /// Work that is out already is worth waiting for an agent that is not up yet.
