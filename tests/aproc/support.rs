@@ -49,6 +49,7 @@ pub fn terminal() -> (std::fs::File, impl Fn() -> std::fs::File) {
     (terminal.into(), move || std::fs::File::options().read(true).write(true).open(&name).unwrap())
 }
 
+#[cfg(feature = "runner")]
 pub fn read_until(source: &mut impl std::io::Read, awaited: &str) {
     let mut screen = Vec::new();
     while !screen.ends_with(awaited.as_bytes()) {
@@ -61,6 +62,7 @@ pub fn read_until(source: &mut impl std::io::Read, awaited: &str) {
 }
 
 /// Reads up to `expected` and the prompt after it, and then types.
+#[cfg(feature = "runner")]
 pub fn answer_prompt(terminal: &mut std::fs::File, expected: &str, keys: &str) {
     read_until(terminal, expected);
     read_until(terminal, "for later): ");
