@@ -1,6 +1,7 @@
 // Live updates, local times and small conveniences. Every page works without this.
 "use strict";
 
+/** @type {(selector: string, root?: ParentNode) => any[]} */
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const timeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
@@ -19,7 +20,7 @@ function patch(old, fresh) {
     return;
   }
   // A message counts as written when its writer last saw the page, so this stands still once they have begun.
-  if (old.name === "form-drawn" && !holdsTyping(old.form)) old.value = fresh.value;
+  if (old instanceof HTMLInputElement && old.name === "form-drawn" && !holdsTyping(old.form)) old.value = fresh.value;
   if (old.matches("input, textarea, select, [data-keep]") || old.isEqualNode(fresh)) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
@@ -29,7 +30,7 @@ function patch(old, fresh) {
   }
   const wanted = new Set([...fresh.children].map((child) => child.id));
   const present = new Set([...old.children].map((child) => child.id));
-  let at = old.firstChild;
+  let at = /** @type {any} */ (old.firstChild);
   const drop = () => {
     const gone = at;
     at = at.nextSibling;
@@ -98,7 +99,8 @@ function showProgress() {
 }
 
 // A browser allows few connections to one server, so a tab that is out of sight holds none.
-function follow({ stream, page }) {
+function follow() {
+  const { stream, page } = document.body.dataset;
   let source;
   const connect = () => {
     source?.close();
@@ -136,7 +138,9 @@ function offerSources() {
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target.dataset.chooses && target.value) document.getElementById(target.dataset.chooses).checked = true;
+  const { dataset, value } = /** @type {HTMLInputElement} */ (target);
+  const chosen = value && document.getElementById(dataset.chooses);
+  if (chosen instanceof HTMLInputElement) chosen.checked = true;
   offerSources();
 });
 
@@ -170,4 +174,4 @@ for (const button of all("[data-copies]")) {
 for (const box of all("[data-progress]")) box.scrollTop = box.scrollHeight;
 showLocalTimes(document);
 offerSources();
-if (document.body.dataset.stream) follow(document.body.dataset);
+if (document.body.dataset.stream) follow();
